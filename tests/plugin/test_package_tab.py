@@ -69,11 +69,10 @@ def get(airflow, path, user=USER, **params):
 def visit(page, path):
     """Go to a tab without loading all of Airflow's interface again, and return its panel."""
     page.wait_for_selector('a[href="/dags"]')
-    old = page.query_selector(".dts-page")
     navigate = "path => { history.pushState({}, '', path); dispatchEvent(new PopStateEvent('popstate')) }"
-    if old:  # So that nothing of the last tab is taken for the next.
-        page.evaluate(navigate, "/no-such-page")
-        page.wait_for_function("old => !old.isConnected", arg=old)
+    # Neither the last tab nor one that is still on its way must be taken for the next.
+    page.evaluate(navigate, "/no-such-page")
+    expect(page.get_by_role("heading", name="404")).to_be_visible()
     page.evaluate(navigate, path)
     page.wait_for_selector(".dts-page")
     return page.get_by_role("complementary", name="Details")
@@ -183,8 +182,8 @@ def test_steps_that_share_a_task_are_live_and_work_by_keyboard(airflow, page, or
 
 
 def test_markup_and_formulas_stay_text(page, orders):
-    # A whole load, as the test before leaves the page on its way to this same tab.
-    page.goto(f"{tab_of(orders)}?step=copy")
+    visit(page, tab_of(orders))
+    step(page, "copy").click()
     expect(step(page, "prepare")).to_contain_text("Prepare <b>the table</b>")
     page.get_by_role("button", name="See the rejected rows").click()
     expect(page.get_by_role("cell", name=MARKUP, exact=True)).to_be_visible()
