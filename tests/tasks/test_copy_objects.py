@@ -173,6 +173,48 @@ def test_what_only_postgres_can_express(urls):
         assert query(urls[1], "SELECT * FROM Sales.Tags ORDER BY id") == [(1, "a", 2), (2, "b", 4)]
 
 
+@pairs([("postgres", "duckdb"), ("duckdb", "postgres")])
+def test_a_check_on_a_length_still_holds_on_another_engine(urls):
+    native(
+        urls[0],
+        """CREATE TABLE codes (
+            "key" varchar(10) CHECK (length("key") <= 3) CHECK (length("key") <= 8),
+            n numeric(5, 2) CHECK (n > -1.5), made timestamp DEFAULT now());
+        CREATE INDEX "by key" ON codes (n DESC, "key")""",
+    )
+    assert copy(urls).error is None
+    query(urls[1], "INSERT codes ([key], n) VALUES ('abc', -1)")
+    assert query(urls[1], "SELECT [key] FROM codes WHERE made IS NOT NULL") == [("abc",)]
+    for row in (
+        "codes ([key]) VALUES ('abcd')",
+        "codes (n) VALUES (-2)",
+        "shops (code, logo) VALUES (9, 0x0102030405)",
+    ):
+        with pytest.raises(DtsError):
+            query(urls[1], f"INSERT {row}")
+
+
+@pairs([("postgres", "duckdb")])
+def test_keys_and_indexes_with_a_clause_that_tsql_lacks_are_refused(urls):
+    clauses = {
+        "DEFERRABLE": "UNIQUE (a) DEFERRABLE",
+        "INCLUDE (b)": "PRIMARY KEY (a) INCLUDE (b)",
+        "UNIQUE (b)": "UNIQUE (b)",
+        "MATCH FULL": "FOREIGN KEY (a) REFERENCES shops (id) MATCH FULL",
+        "NOT VALID": "CHECK (a > 0) NOT VALID",
+        "length(c": "CHECK (length(c) <= 2)",
+    }
+    indexes = ["USING hash (a)", "(a) WHERE a > 0", "(d text_pattern_ops)"]
+    statements = [
+        "CREATE TABLE odd (a int NOT NULL, b int, c char(5), d text)",
+        *(f"ALTER TABLE odd ADD {each}" for each in clauses.values()),
+        *(f"CREATE INDEX ON odd {each}" for each in indexes),
+    ]
+    native(urls[0], ";".join(statements))
+    error = copy(urls).error
+    assert [each for each in (*clauses, *indexes) if each not in error] == []
+
+
 def test_a_key_on_nvarchar_is_copied_with_its_function(new_database):
     urls = new_database("postgres"), new_database("postgres")
     query(urls[0], "CREATE TABLE names (s nvarchar(9) PRIMARY KEY) INSERT names VALUES (N'Straße')")
