@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import threading
 from argparse import Namespace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from airflow_provider_dts.formats.yaml_writer import package_yaml
 from airflow_provider_dts.model.base import LoadError
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.secrets.names import looks_secret
-from airflow_provider_dts.stores.files.replacement import Replacement
+from airflow_provider_dts.stores.files.replacement import write_whole
 
 
 def main(arguments: Namespace) -> int:
@@ -37,17 +36,8 @@ def main(arguments: Namespace) -> int:
     content = package_yaml(package).encode(errors="replace")
     if parse_document(Package, content, output) != package:
         raise DtsError(f"{file} holds a value that YAML would change, so nothing was written.")
-    _write_whole(output, content)
+    write_whole(output, content)
     for problem in problems:
         print(problem.severity, problem, file=sys.stderr)
     print(f"Wrote {output}.")
     return SUCCESS
-
-
-def _write_whole(file: Path, content: bytes) -> None:
-    replacement = Replacement(file, threading.Event())
-    try:
-        replacement.rewrite([content])
-        replacement.publish()
-    finally:
-        replacement.discard()

@@ -19,6 +19,7 @@ from airflow_provider_dts.formats.yaml_writer import package_yaml
 from airflow_provider_dts.model.base import LoadError, Problem
 from airflow_provider_dts.model.settings import SETTINGS_FILE
 from airflow_provider_dts.runtime.files import read_up_to
+from airflow_provider_dts.stores.files.replacement import write_whole
 from airflow_provider_dts.tsql.problems import TsqlError
 
 
@@ -37,9 +38,9 @@ def main(arguments: Namespace) -> int:
     for job in imported:
         if job.file and job.package:
             job.file.parent.mkdir(exist_ok=True)
-            job.file.write_text(package_yaml(job.package), encoding="utf-8")
+            write_whole(job.file, package_yaml(job.package).encode())
     if imported:
-        file.write_bytes(content)
+        write_whole(file, content)
 
     for job in found.jobs:
         print(*_lines(job, source, folder), sep="\n  ")

@@ -16,6 +16,7 @@ from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.formats.files import package_files, read_package
 from airflow_provider_dts.model.base import LoadError
 from airflow_provider_dts.model.settings import SETTINGS_FILE, Settings
+from airflow_provider_dts.stores.files.replacement import write_whole
 
 DAG_FILE = "dts_dags.py"
 
@@ -103,7 +104,7 @@ def _add_needs(file: Path, settings: Settings, users: _Users) -> None:
             lines[(at or len(lines)) - 1] += added.encode()
             count += len(new)
     if count:
-        file.write_bytes(b"".join(lines))
+        write_whole(file, b"".join(lines))
         print(f"Added {count} binding(s) to {SETTINGS_FILE}, as comments to fill in.")
     else:
         print(f"{SETTINGS_FILE} is there already, and is left as it is.")

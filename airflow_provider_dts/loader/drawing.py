@@ -14,6 +14,7 @@ from airflow_provider_dts.model.connection import Connection
 from airflow_provider_dts.model.settings import SETTINGS_FILE, TaskSettings
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.model.tasks.row_task import RowTask
+from airflow_provider_dts.stores.schemes import SCHEMES
 
 MAX_TITLE_LENGTH = 200
 
@@ -84,9 +85,7 @@ def _kind(connection: Connection) -> str:
     if not (connection.file or connection.format):
         return "server"
     suffix = PureWindowsPath(connection.file or "").suffix.lower()
-    is_database = connection.format in ("access", "dbase", "duckdb") or suffix in (
-        ".mdb",
-        ".accdb",
-        ".duckdb",
+    is_database = connection.format in ("access", "dbase", "duckdb") or any(
+        suffix in SCHEMES[name].suffixes for name in ("access", "duckdb")
     )
     return "database_file" if is_database else "file"

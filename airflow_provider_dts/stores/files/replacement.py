@@ -70,3 +70,13 @@ class Replacement:
         except OSError as error:
             cause = error.strerror or error
             raise StoreError(f"Cannot write {self._target}: {cause}. The file is unchanged.") from error
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that no reader, and no failure, finds a part of it."""
+    replacement = Replacement(path, threading.Event())
+    try:
+        replacement.rewrite([content])
+        replacement.publish()
+    finally:
+        replacement.discard()
