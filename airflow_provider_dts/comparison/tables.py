@@ -11,10 +11,10 @@ from airflow_provider_dts.comparison.rows import NamedTable, compare_rows
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.locales import locale_of
 from airflow_provider_dts.sqltext.names import TableName
+from airflow_provider_dts.sqltext.own_tables import OWN_TABLES
 from airflow_provider_dts.stores.base import Store, fetch
 from airflow_provider_dts.stores.endpoint import Endpoint
 
-_OWN_TABLES = ("dts_loads", "dts_commits", "dts_routines", "dts_types")
 _DUCKDB_MEMORY = "64MB"  # It would otherwise keep the pages that it has read.
 
 _Pair = tuple[NamedTable | None, NamedTable | None]
@@ -74,7 +74,7 @@ class _Tables:
                     f"{twin.title} and {table.title} both stand for {plain}. Name the tables with --table."
                 )
             found[plain] = table
-        return {name: table for name, table in found.items() if name.rpartition(".")[2] not in _OWN_TABLES}
+        return {name: table for name, table in found.items() if name.rpartition(".")[2] not in OWN_TABLES}
 
     def _plain(self, name: TableName) -> str:
         text = ".".join(filter(None, name)).casefold()

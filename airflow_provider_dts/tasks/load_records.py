@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from airflow_provider_dts.errors import DtsError, MissingTableError, StoreError
 from airflow_provider_dts.runtime.state import Attempt
+from airflow_provider_dts.sqltext.own_tables import LOADS_TABLE
 from airflow_provider_dts.stores.base import Query, Store, Table, fetch
 
-TABLE = "dts_loads"
 DEFINITION = (
-    f"CREATE TABLE {TABLE} (load_id varchar(32) NOT NULL PRIMARY KEY, attempt varchar(32) NOT NULL, "
+    f"CREATE TABLE {LOADS_TABLE} (load_id varchar(32) NOT NULL PRIMARY KEY, attempt varchar(32) NOT NULL, "
     "finished int NOT NULL, source_rows bigint NOT NULL, fingerprint varchar(64) NOT NULL, "
     "rows_before bigint NOT NULL, rows_loaded bigint NOT NULL)"
 )
@@ -35,7 +35,7 @@ class Checkpoint(NamedTuple):
 
 def has_table(store: Store) -> bool:
     try:
-        return bool(store.describe(TABLE))
+        return bool(store.describe(LOADS_TABLE))
     except MissingTableError:
         return False
 
@@ -67,7 +67,7 @@ class LoadRecord:
 
     def has_other_shares(self) -> bool:
         """Say whether another map index of this step has loaded the same table."""
-        sql = f"SELECT load_id FROM {TABLE} WHERE load_id LIKE ? AND load_id <> ?"
+        sql = f"SELECT load_id FROM {LOADS_TABLE} WHERE load_id LIKE ? AND load_id <> ?"
         return bool(fetch(self._store, sql, f"{self.id[:_HALF]}%", self.id))
 
     @property
@@ -134,21 +134,21 @@ class LoadRecord:
 
     def _lock(self) -> tuple[str, Checkpoint] | None:
         """Read the row, which no other writer can then change. An UPDATE locks it in every database."""
-        fetch(self._store, f"UPDATE {TABLE} SET finished = finished WHERE load_id = ?", self.id)
+        fetch(self._store, f"UPDATE {LOADS_TABLE} SET finished = finished WHERE load_id = ?", self.id)
         return self._read(self.id)
 
     def _read(self, key: str) -> tuple[str, Checkpoint] | None:
-        sql = f"SELECT attempt, {', '.join(Checkpoint._fields)} FROM {TABLE} WHERE load_id = ?"
+        sql = f"SELECT attempt, {', '.join(Checkpoint._fields)} FROM {LOADS_TABLE} WHERE load_id = ?"
         for owner, finished, source_rows, fingerprint, before, loaded in fetch(self._store, sql, key):
             return owner, Checkpoint(int(finished), int(source_rows), fingerprint, int(before), int(loaded))
         return None
 
     def _insert(self, key: str, owner: str, place: Checkpoint) -> None:
-        fetch(self._store, f"INSERT INTO {TABLE} VALUES (?, ?, ?, ?, ?, ?, ?)", key, owner, *place)
+        fetch(self._store, f"INSERT INTO {LOADS_TABLE} VALUES (?, ?, ?, ?, ?, ?, ?)", key, owner, *place)
 
     def _update(self, attempt: str, place: Checkpoint, condition: str = "", *values: str) -> int:
         assignments = ", ".join(f"{name} = ?" for name in ("attempt", *Checkpoint._fields))
-        sql = f"UPDATE {TABLE} SET {assignments} WHERE load_id = ?{condition}"
+        sql = f"UPDATE {LOADS_TABLE} SET {assignments} WHERE load_id = ?{condition}"
         parameters = [attempt + self._writer, *place, self.id, *values]
         return self._store.execute(Query(sql, parameters, native=True)).affected
 

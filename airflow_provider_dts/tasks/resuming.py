@@ -17,11 +17,11 @@ from airflow_provider_dts.pump.pump import what_stands
 from airflow_provider_dts.pump.rows import Counts
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.runtime.introspection import count_rows, is_plain_table
+from airflow_provider_dts.sqltext.own_tables import LOADS_TABLE
 from airflow_provider_dts.stores.base import Store, Table
 from airflow_provider_dts.stores.sql.introspection import sparing_the_transaction
 from airflow_provider_dts.tasks.load_records import (
     DEFINITION,
-    TABLE,
     UNCOUNTED,
     Checkpoint,
     LoadRecord,
@@ -204,7 +204,7 @@ class Resumption:
         except StoreError as error:  # The table may be another login's.
             self._context.signal.check()
             self._context.log(
-                f"{TABLE} cannot be read, to look for a half-done load. {error}", logging.WARNING
+                f"{LOADS_TABLE} cannot be read, to look for a half-done load. {error}", logging.WARNING
             )
             return False
 
@@ -219,5 +219,6 @@ class Resumption:
         return DtsError(
             f"An earlier try stopped with {self._start.rows_loaded:,} row(s) committed to "
             f"{self._table.sql_name}. It cannot resume, as {reason}. To load from the start, remove those "
-            f"rows. If they are gone already, run: DELETE FROM {TABLE} WHERE load_id = '{self._record.id}'"
+            f"rows. If they are gone already, run: "
+            f"DELETE FROM {LOADS_TABLE} WHERE load_id = '{self._record.id}'"
         )

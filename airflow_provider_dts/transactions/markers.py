@@ -12,12 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from airflow_provider_dts.errors import DtsError, MissingTableError, StoreError
 from airflow_provider_dts.runtime.introspection import introspector_of
+from airflow_provider_dts.sqltext.own_tables import COMMITS_TABLE
 from airflow_provider_dts.stores.base import Store, fetch
 from airflow_provider_dts.stores.postgres.deletes import Deletes
 from airflow_provider_dts.stores.sql.rollback import roll_back, throwaway_transaction
 from airflow_provider_dts.transactions.databases import Database
-
-TABLE = "dts_commits"
 
 _MAX_KEY_LENGTH = 160
 
@@ -75,7 +74,7 @@ def gid_prefix(key: str, decider: Database | None = None) -> str:
 
 def definition(store: Store) -> str:
     return (
-        f"CREATE TABLE {TABLE} (package varchar(200) NOT NULL PRIMARY KEY, "
+        f"CREATE TABLE {COMMITS_TABLE} (package varchar(200) NOT NULL PRIMARY KEY, "
         "transaction_id varchar(32) NOT NULL, decided_at varchar(32) NOT NULL, "
         f"participants {introspector_of(store).long_text_type} NOT NULL)"
     )
@@ -83,10 +82,10 @@ def definition(store: Store) -> str:
 
 def find_table(store: Store) -> str | None:
     """Return the table's full name, or None if it is absent or this login may not write to it."""
-    if not introspector_of(store).may_insert(TABLE):
+    if not introspector_of(store).may_insert(COMMITS_TABLE):
         return None
     try:
-        return store.describe(TABLE).sql_name
+        return store.describe(COMMITS_TABLE).sql_name
     except MissingTableError:
         return None
 
@@ -102,7 +101,7 @@ def require_table(database: Database, store: Store) -> str:
     if name := find_table(store):
         return name
     raise DtsError(
-        f"A transaction that writes to several databases needs the table {TABLE} on {database}, "
+        f"A transaction that writes to several databases needs the table {COMMITS_TABLE} on {database}, "
         f"which this login can neither write nor create. {cause or ''}\n"
         f"Create it, and grant SELECT, INSERT, UPDATE and DELETE on it:\n{definition(store)}"
     )
@@ -140,7 +139,8 @@ class Markers:
                 if not (found := self._read(key)):
                     raise StoreError(
                         f"Cannot tell whether an earlier commit finished. {error}\n"
-                        f"If another session holds a lock on {TABLE}, wait for it or end it, and run again."
+                        f"If another session holds a lock on {COMMITS_TABLE}, wait for it or end it, "
+                        "and run again."
                     ) from None
             else:
                 found = None
@@ -153,8 +153,8 @@ class Markers:
                 listed = _Followers.model_validate_json(followers).followers
             except ValidationError:
                 raise DtsError(
-                    f"The row for {key!r} in {TABLE} cannot be read. It stands for a commit of {decided_at} "
-                    "that may be unfinished. Check the databases that it names, then delete it."
+                    f"The row for {key!r} in {COMMITS_TABLE} cannot be read. It stands for a commit of "
+                    f"{decided_at} that may be unfinished. Check the databases that it names, then delete it."
                 ) from None
             return Marker(key=key, transaction=transaction, decided_at=decided_at, followers=listed)
         return None

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 
 from airflow_provider_dts.errors import DtsError, StoreError
+from airflow_provider_dts.sqltext.own_tables import COMMITS_TABLE
 from airflow_provider_dts.stores.base import Store
 from airflow_provider_dts.stores.postgres import deletes
 from airflow_provider_dts.stores.postgres import transactions as postgres
 from airflow_provider_dts.transactions.databases import Database, Signal
 from airflow_provider_dts.transactions.markers import (
-    TABLE,
     Follower,
     Marker,
     Markers,
@@ -78,7 +78,7 @@ class Recovery:
             return (
                 f"The transaction {gid} is left prepared on {database}, and the database that decided it "
                 "is not among this run's. Bind the package as it was then and run it again. Or, if that "
-                f"database has a row for {self.key!r} in {TABLE}, run COMMIT PREPARED '{gid}', "
+                f"database has a row for {self.key!r} in {COMMITS_TABLE}, run COMMIT PREPARED '{gid}', "
                 f"and otherwise ROLLBACK PREPARED '{gid}'."
             )
         return None
@@ -212,5 +212,5 @@ def _listed(followers: Iterable[Follower]) -> str:
 def _removal(marker: Marker, decider: Database) -> str:
     return (
         f"then run this on {decider.connection!r}: "
-        f"DELETE FROM {TABLE} WHERE transaction_id = '{marker.transaction}'"
+        f"DELETE FROM {COMMITS_TABLE} WHERE transaction_id = '{marker.transaction}'"
     )

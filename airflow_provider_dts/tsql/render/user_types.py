@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from airflow_provider_dts.sqltext.names import TableName
+from airflow_provider_dts.sqltext.own_tables import USER_TYPES_TABLE
 from airflow_provider_dts.tsql.problems import AbsentError, PresentError
 from airflow_provider_dts.tsql.render.catalog import TableInfo
 from airflow_provider_dts.tsql.render.context import Context, SqlPlan
 from airflow_provider_dts.tsql.syntax import statements as st
 
-TYPES_TABLE = TableName(None, None, "dts_types")
+TYPES_TABLE = TableName(None, None, USER_TYPES_TABLE)
 
 
 def plan_create_type(create: st.CreateType, context: Context) -> SqlPlan:

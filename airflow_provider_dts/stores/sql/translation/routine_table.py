@@ -6,10 +6,10 @@ import hashlib
 from typing import NamedTuple
 
 from airflow_provider_dts.errors import UnsupportedError
+from airflow_provider_dts.sqltext.own_tables import ROUTINE_TABLE as ROUTINE_TABLE
 from airflow_provider_dts.stores.base import Query, Store, fetch
 from airflow_provider_dts.tsql.render.dialects import SqlDialect, quote
 
-ROUTINE_TABLE = "dts_routines"
 FORMAT = 1
 _COLUMNS = """
     folded_name text PRIMARY KEY, format integer NOT NULL, name text NOT NULL, kind text NOT NULL,
