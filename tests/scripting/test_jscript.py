@@ -59,6 +59,7 @@ def test_dates_are_in_the_settings_time_zone(tmp_path):
     cases = {
         "new Date(2003, 0, 2, 3, 4, 5)": "Thu Jan 2 03:04:05 UTC+0100 2003",
         'new Date("7/2/2003 10:00 PM").toUTCString()': "Wed, 02 Jul 2003 20:00:00 GMT",
+        'new Date("Jul  2 2003 10:00PM").getHours()': "22",
         'new Date("1/2/03").getFullYear()': "1903",
         "new Date(2003, 0, 1).getYear() + ' ' + new Date(1999, 0, 1).getYear()": "2003 99",
         "(d = new Date(2003, 2, 29, 12), d.setDate(d.getDate() + 1), d.getHours())": "12",
@@ -105,6 +106,13 @@ def test_values_come_back_from_a_script_exactly():
         package_of(jscript(body), globals={name: {"value": values[name]} for name in values})
     )
     assert [report.globals[f"{name}2"] for name in values] == [report.globals[name] for name in values]
+
+
+def test_an_xml_text_can_be_dropped_after_it_has_moved():
+    build = """var d = new ActiveXObject("MSXML2.DOMDocument"); d.loadXML("<r/>");
+        for (var i = 0; i < 300; i++)
+            d.documentElement.appendChild(d.createElement("a")).appendChild(d.createTextNode(i));"""
+    check({"d.documentElement.lastChild.xml": "<a>299</a>"}, before=build)
 
 
 def test_the_two_languages_share_globals():

@@ -136,6 +136,7 @@
 
   function parsed(text) {
     text = String(text).replace(/^(\s*\d\d?[/-]\d\d?[/-])(\d\d)\b/, (_, day, year) => `${day}19${year}`);
+    text = text.replace(/(\d)([AP]M)\b/i, "$1 $2"); // As SQL Server writes it.
     const hasZone = /UTC|GMT|\b[ECMP][SD]T\b|\dZ|:\d\d ?[+-]\d\d/i.test(text);
     return hasZone ? Date.parse(text) : instantOf(Date.parse(`${text} UTC`));
   }

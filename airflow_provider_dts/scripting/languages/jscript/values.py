@@ -48,12 +48,16 @@ class Values:
     def __init__(self, text_of: Callable[[int], Variant], fixed: Collection[object]) -> None:
         self.text_of: Callable[[int], Variant] | None = text_of
         self.objects: dict[int, Object] = {}
-        self._handles: dict[Hashable, int] = {}
+        self._handles: dict[int, int] = {}
+        """By the hash that each object had when the script got it. An XML node's changes as it moves."""
+        self._hashes: dict[int, int] = {}
         self._numbers = count()
         self._fixed = set(map(id, fixed))
 
     def release(self, handle: int) -> None:
-        del self._handles[_identity(self.objects.pop(handle))]
+        del self.objects[handle]
+        if self._handles.get(key := self._hashes.pop(handle)) == handle:
+            del self._handles[key]
 
     def close(self) -> None:
         self.text_of = None
@@ -70,10 +74,7 @@ class Values:
                 raise _foreign()
             return ["lent", value.index]
         if isinstance(value, Object):
-            if (handle := self._handles.get(key := _identity(value))) is None:
-                self._handles[key] = handle = next(self._numbers)
-                self.objects[handle] = value
-            return ["object", handle, id(value) in self._fixed]
+            return ["object", self._handle_of(value), id(value) in self._fixed]
         if isinstance(value, Array):
             bounds = [[span.start, span.stop] for span in value.ranges]
             return ["array", list(map(self.to_script, value.items)), bounds]
@@ -110,9 +111,12 @@ class Values:
                 return readers[kind](text)
         return from_python(wire)
 
-
-def _identity(value: Object) -> Hashable:
-    return value if isinstance(value, Hashable) else id(value)
+    def _handle_of(self, value: Object) -> int:
+        key = hash(value) if isinstance(value, Hashable) else id(value)
+        if (handle := self._handles.get(key)) is None or self.objects[handle] != value:
+            self._handles[key] = handle = next(self._numbers)
+            self.objects[handle], self._hashes[handle] = value, key
+        return handle
 
 
 def _foreign() -> UnsupportedError:
