@@ -153,6 +153,50 @@ def test_random_edits_give_what_pythons_own_dom_gives():
             assert not other.lastChild or one.last_child.xml == other.lastChild.toxml()
 
 
+@pytest.mark.parametrize(
+    ("edit", "result"),
+    [
+        ('For Each n In a.selectNodes("node()") : z.appendChild n : Next', "<a/><z>1<b/>2<!--c-->3</z>"),
+        ("For Each n In a.childNodes : z.appendChild n : Next", "<a/><z>1<b/>2<!--c-->3</z>"),
+        (
+            "Set n = a.firstChild\nDo Until n Is Nothing\n"
+            "Set m = n.nextSibling : a.removeChild n : Set n = m\nLoop",
+            "<a/><z/>",
+        ),
+        (
+            'Set n = a.firstChild : a.insertBefore z, a.firstChild : n.text = "0"',
+            "<a><z/>0<b/>2<!--c-->3</a>",
+        ),
+        ('Set n = a.lastChild : a.text = "new" : z.appendChild n', "<a>new</a><z>3</z>"),
+        ("a.insertBefore a.childNodes(1), a.childNodes(2)", "<a>1<b/>2<!--c-->3</a><z/>"),
+        ("z.text = a.lastChild.text", "<a>1<b/>2<!--c-->3</a><z>3</z>"),
+    ],
+)
+def test_a_text_that_the_script_holds_stays_itself_while_its_neighbours_move(edit, result):
+    start = loaded('<r xml:space="default"><a>1<b/>2<!--c-->3</a><z/></r>')
+    script = (
+        f"{start}Set r = d.documentElement : Set a = r.firstChild : Set z = r.lastChild\n{edit}\nSay r.xml"
+    )
+    assert said(script) == [f'<r xml:space="default">{result}</r>']
+
+
+def test_an_old_pattern_takes_any_name_of_a_prefix():
+    script = loaded('<r xmlns:p="urn:p"><p:a/><b/><p:c/></r>') + 'Say d.selectNodes("r/p:*").length'
+    assert said(script) == ["2"]
+
+
+def test_a_stylesheet_writes_large_and_small_numbers_in_full():
+    rules = """<xsl:output omit-xml-declaration="yes"/><xsl:template match="r">
+        <xsl:variable name="total" select="sum(n)"/><xsl:variable name="tree"><i>1e+10</i>!</xsl:variable>
+        <out total="{$total}" braces="{{x}}" both="{concat('(', $total * 2, ',', n[position() = 1])}">
+        <xsl:value-of select="1 div 1000000"/>;<xsl:value-of select="$tree"/>;<xsl:value-of select="0 div 0"/>
+        </out></xsl:template>"""
+    script = loaded("<r><n>1500000000</n><n>0.5</n></r>") + loaded(XSL.format(rules), "s")
+    assert said(script + "Say d.transformNode(s)") == [
+        '<out total="1500000000.5" braces="{x}" both="(3000000001,1500000000">0.000001;1e+10!;NaN</out>\r\n'
+    ]
+
+
 def test_a_failed_load_says_why_and_is_logged(tmp_path, caplog):
     script = loaded("<a/>") + "".join(
         f"Say d.{call} & d.parseError.errorCode & d.parseError.line & d.parseError.srcText & d.xml\n"

@@ -73,6 +73,8 @@ class Element(Node):
     @text.setter
     def text(self, text: str) -> None:
         element = self.place.anchor
+        for place in [Place(element, TEXT), *(Place(child, TAIL) for child in element)]:
+            Text.set_loose(place)
         put_text(element, text)
         del element[:]
         element.listed = None
@@ -209,13 +211,14 @@ class Element(Node):
             new, old = child.node_value, _text_at(spot)
             as_cdata = child.node_type == 4 and not old.strip(BLANKS)
             _put_at(spot, new if as_cdata else new + old if goes_first else old + new, as_cdata=as_cdata)
-            child.place = spot
+            child.move_to(spot)
             return
         node = child.place.anchor
         node.tail = None
         element.insert(0, node) if spot.part == TEXT else spot.anchor.addnext(node)
         if before and goes_first:
             node.tail, before.place = _text_at(spot), Place(node, TAIL)
+            Text.follow(spot, before.place)
             _put_at(spot, "")
         elif listed is not None and before is None:
             listed.append(child.place)
@@ -225,12 +228,14 @@ class Element(Node):
         element, place = self.place.anchor, child.place
         listed, element.listed = element.listed, None
         if isinstance(child, Text):
-            child.place = child.clone_node().place
+            child.move_to(child.clone_node().place)
+            Text.set_loose(place)
             _put_at(place, "")
             return
         spot, tail = self._spot_before(child), place.anchor.tail or ""
         element.remove(place.anchor)
         place.anchor.tail = None
+        Text.follow(Place(place.anchor, TAIL), spot)
         if tail.strip(BLANKS) or self.owner.keeps_blanks(element) or _text_at(spot).strip(BLANKS):
             _put_at(spot, _text_at(spot) + tail)
             return

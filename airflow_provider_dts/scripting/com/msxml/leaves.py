@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
+from weakref import WeakValueDictionary
 from xml.sax.saxutils import escape
 
 from airflow_provider_dts.scripting.com.msxml.markup import (
@@ -113,6 +114,33 @@ class Text(Leaf):
     """A text or a CDATA section. Texts that come to stand side by side become one."""
 
     type_name = "IXMLDOMText"
+    hidden = (*Leaf.hidden, "move_to")
+    _held: ClassVar[WeakValueDictionary[Place, Text]] = WeakValueDictionary()
+    """Those that a script holds. Editing a text's neighbours changes its place, and they must follow."""
+
+    @classmethod
+    def at(cls, owner: NodeOwner, place: Place) -> Text:
+        text = cls._held.setdefault(place, cls(owner, place))
+        text.owner = owner
+        return text
+
+    @classmethod
+    def follow(cls, old: Place, new: Place) -> None:
+        """Tell the object that stands for a text, if there is one, that the text has moved."""
+        if (text := cls._held.pop(old, None)) is not None:
+            text.move_to(new)
+
+    @classmethod
+    def set_loose(cls, place: Place) -> None:
+        """Give the object that stands for a text, if there is one, a copy: the text is about to go."""
+        if (text := cls._held.get(place)) is not None:
+            cls.follow(place, text.clone_node().place)
+
+    def move_to(self, place: Place) -> None:
+        if self._held.get(self.place) is self:
+            del self._held[self.place]
+        self.place = place
+        self._held.setdefault(place, self)
 
     @classmethod
     def loose(cls, owner: NodeOwner, text: str, *, as_cdata: bool = False) -> Self:
@@ -129,7 +157,7 @@ class Text(Leaf):
 
     @property
     def text(self) -> str:
-        is_kept = self._cdata() is not None or self.owner.keeps_blanks(self.place.anchor)
+        is_kept = self._cdata() is not None or self.owner.keeps_blanks(self._parent())
         return self._read() if is_kept else self._read().strip(BLANKS)
 
     @text.setter
@@ -144,6 +172,9 @@ class Text(Leaf):
     def clone_node(self, deep: bool = False) -> Text:
         return Text.loose(self.owner, self._read(), as_cdata=self._cdata() is not None)
 
+    def _parent(self) -> Any:
+        return self.place.anchor.getparent() if self.place.part == TAIL else self.place.anchor
+
     def _cdata(self) -> str | None:
         return cdata_of(self.place.anchor) if self.place.part == TEXT else None
 
@@ -154,7 +185,7 @@ class Text(Leaf):
     def _write(self, text: str) -> None:
         anchor, part = self.place
         put_text(anchor, text, as_tail=part == TAIL, as_cdata=self._cdata() is not None)
-        (anchor.getparent() if part == TAIL else anchor).listed = None
+        self._parent().listed = None
 
 
 class Attribute(Leaf):

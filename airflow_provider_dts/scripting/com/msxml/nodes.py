@@ -128,7 +128,7 @@ class Node(StandIn):
     def insert_before(self, new_child: Node, ref_child: Node | None = None) -> Node:
         if ref_child is not None:
             self._require_child(ref_child)
-        if new_child != ref_child:
+        if new_child != ref_child and (ref_child is None or new_child.next_sibling != ref_child):
             self._insert(new_child, ref_child)
         return new_child
 
@@ -211,4 +211,5 @@ class NodeList(StandIn):
             node._leave()
 
     def __iter__(self) -> Iterator[Node]:
-        return map(self._as_node, list(self._found()))
+        # All are made first, as the loop may move them.
+        return iter([*map(self._as_node, self._found())])

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
        | \[\s*(?P<index>\d+)\s*\]
        | (?P<word>\$\w+\$ | && | \|\| | !(?!=) | (?:index|end|nodeName|textNode|pi|element|attribute)\(\s*\))
        | {_NAME}\s*(?:\(|::)
+       | (?P<prefix>{_NAME}:)\*
        | (?P<name>(?:{_NAME}:)?{_NAME})
        | \d+ | \S""",
     re.VERBOSE,
@@ -59,6 +60,8 @@ def as_xpath(pattern: str) -> str:
             return f"[{int(token['index']) + 1}]"
         if token["word"]:
             return f" {_AS_XPATH[token[0]]} "
+        if token["prefix"]:
+            return f"*[starts-with(name(), '{token['prefix']}')]"
         before = pattern[: token.start()].rstrip()
         if not (name := token["name"]) or (name in _OPERATORS and before[-1:] not in "/@[(|"):
             return token[0]

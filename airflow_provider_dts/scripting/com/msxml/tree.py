@@ -138,7 +138,7 @@ class Tree(Node):
     def node_at(self, place: Place) -> Node:
         anchor, part = place
         if part != ITSELF:
-            return Text(self, place) if part in (TEXT, TAIL) else Attribute(self, place)
+            return Text.at(self, place) if part in (TEXT, TAIL) else Attribute(self, place)
         kinds = {etree.Comment: Comment, etree.ProcessingInstruction: Instruction, LOOSE: DocumentType}
         made: Node = kinds.get(anchor.tag, Element)(self, place)
         return made
@@ -161,7 +161,8 @@ class Tree(Node):
         namespaces = tuple(_DECLARED_PREFIX.findall(self._properties["SelectionNamespaces"]))
         element, step = self._way_to(start)
         found = select(element, step, as_xpath(query) if is_pattern else query, namespaces, query)
-        if "(" in query:  # Only text() and node() lead to the blanks between tags.
+        if "(" in query:  # Only text() and node() lead to texts. Those are made now, as they may move.
+            found = [self._found_node(each) if isinstance(each, str) else each for each in found]
             found = [each for each in found if not self._is_hidden(each)]
         elif query.strip() == "/" or (start is self and query.strip() == "."):
             return NodeList(lambda: [self], lambda node: node)
@@ -184,10 +185,11 @@ class Tree(Node):
         raise UnsupportedError("A query that starts at a comment or an instruction is not supported.")
 
     def _is_hidden(self, found: Any) -> bool:
-        is_blank = isinstance(found, str) and not found.is_attribute and not found.strip(BLANKS)  # type: ignore[attr-defined]
-        return is_blank and not self.keeps_blanks(found.getparent())
+        return isinstance(found, Text) and not found.text
 
     def _found_node(self, found: Any) -> Node:
+        if isinstance(found, Node):
+            return found
         if isinstance(found, tuple):
             return Attribute.loose(self, f"xmlns:{found[0]}" if found[0] else "xmlns", found[1])
         if not isinstance(found, str):

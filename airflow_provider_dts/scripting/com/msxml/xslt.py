@@ -10,12 +10,12 @@ from lxml import etree
 
 from airflow_provider_dts.errors import UnsupportedError
 from airflow_provider_dts.scripting.com.msxml.markup import BLANKS, new_parser, xml_error
+from airflow_provider_dts.scripting.com.msxml.xslt_numbers import EXSLT, FUNCTIONS, XSL, with_plain_numbers
 
-_XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _MICROSOFT = "urn:schemas-microsoft-com:xslt"
 _REFUSED = {
-    f"{_XSL}include": "xsl:include",
-    f"{_XSL}import": "xsl:import",
+    f"{XSL}include": "xsl:include",
+    f"{XSL}import": "xsl:import",
     f"{{{_MICROSOFT}}}script": "msxsl:script",
     "{http://www.w3.org/TR/WD-xsl}*": "The draft language WD-xsl",
 }
@@ -30,13 +30,15 @@ class Stylesheet:
             if next(root.iter(tag), None) is not None:
                 raise UnsupportedError(f"{what} is not supported. Make the stylesheet one file of XSLT 1.0.")
         if re.search(r":node-set\s*\(", markup):
-            root = _parsed(markup.replace(_MICROSOFT, "http://exslt.org/common"), "stylesheet")
-        named = [name for output in root.iterchildren(f"{_XSL}output") if (name := output.get("encoding"))]
+            root = _parsed(markup.replace(_MICROSOFT, EXSLT), "stylesheet")
+        named = [name for output in root.iterchildren(f"{XSL}output") if (name := output.get("encoding"))]
         self.encoding = named[-1] if named else "UTF-16"
-        if root.tag.startswith(_XSL):
-            etree.SubElement(root, f"{_XSL}output", encoding="UTF-8")
+        if root.tag.startswith(XSL):
+            etree.SubElement(root, f"{XSL}output", encoding="UTF-8")
         try:
-            self._transform: Any = etree.XSLT(root, access_control=_NO_ACCESS)
+            self._transform: Any = etree.XSLT(
+                with_plain_numbers(root), access_control=_NO_ACCESS, extensions=FUNCTIONS
+            )
         except etree.XSLTError as error:
             raise xml_error(f"The stylesheet is not valid: {error}") from None
 
