@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,6 +85,23 @@ def _own_offsets(values: pa.Array) -> NDArray[np.int32]:
     if not len(values):  # It may have no buffer.
         return np.zeros(1, np.int32)
     return np.frombuffer(values.buffers()[1], np.int32, len(values) + 1, 4 * values.offset)
+
+
+def bytes_between(
+    data: bytearray, starts: NDArray[Any], ends: NDArray[Any], present: NDArray[Any] | None
+) -> pa.Array:
+    """Return these parts of `data`, as every other item of an array that also holds the gaps between them."""
+    count = len(starts)
+    edges = np.empty(2 * count, np.int32)
+    edges[::2], edges[1::2] = starts, ends
+    every_other = pa.py_buffer(np.arange(0, 2 * count, 2, dtype=np.int32))
+    positions = pa.Array.from_buffers(pa.int32(), count, [bitmap(present), every_other])
+    with_gaps = pa.Array.from_buffers(pa.binary(), 2 * count - 1, [None, *map(pa.py_buffer, (edges, data))])
+    return with_gaps.take(positions)
+
+
+def bitmap(flags: NDArray[Any] | None) -> pa.Buffer | None:
+    return None if flags is None else pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def longest(values: pa.Array) -> int:

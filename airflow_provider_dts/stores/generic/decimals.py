@@ -24,10 +24,14 @@ class DecimalDigits:
         first = next((value for value in values if value is not None), None)
         if type(first) is not Decimal or not set(map(type, values)) <= {Decimal, type(None)}:
             return None
-        text = pa.array([None if value is None else str(value) for value in values], pa.string())
-        if content_bytes(text).max() > ord("9"):
+        return cls.of_text(pa.array([None if value is None else str(value) for value in values], pa.string()))
+
+    @classmethod
+    def of_text(cls, text: pa.Array) -> DecimalDigits | None:
+        """Return None if there is no number, or one that is more than a sign, digits and a point."""
+        if text.null_count == len(text) or content_bytes(text).max() > ord("9"):
             return None
-        unsigned = pc.ascii_ltrim(text.drop_null(), "-")
+        unsigned = pc.ascii_ltrim(text.drop_null(), "-0")
         lengths, points = pc.binary_length(unsigned).to_numpy(), pc.find_substring(unsigned, ".").to_numpy()
         after_whole = (lengths - points) * (points >= 0)
         return cls(text, int((lengths - after_whole).max()), max(int(after_whole.max()) - 1, 0))

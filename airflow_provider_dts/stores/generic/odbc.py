@@ -33,6 +33,7 @@ _PYTHON_TYPES: dict[int, type] = {
     93: datetime,
 }
 _SIZED_TYPES = {1, 12, -8, -9, -2, -3}
+_SQL_DRIVER_NAME = 6
 _DRIVER_NOT_FOUND = ("IM002", "IM003", "Can't open lib")
 
 TextReaders = Mapping[int, Callable[[bytes], object]]
@@ -179,6 +180,11 @@ class OdbcStore(DbapiStore):
         # The names are taken as patterns, in which _ matches anything.
         columns = tuple(_column(row) for row in rows if (row[1] or "", row[2]) == (schema, name))
         return Table(".".join(map(self._quote, filter(None, (schema, name)))), columns)
+
+
+def driver_name(connection: Any) -> str:
+    """Return the name of the driver's own file, such as libmaodbc.so."""
+    return str(connection.getinfo(_SQL_DRIVER_NAME))
 
 
 def _column(row: Any) -> Column:

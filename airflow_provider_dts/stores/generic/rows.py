@@ -10,10 +10,11 @@ from contextlib import ExitStack
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from operator import length_hint
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_provider_dts.errors import StoreError
 from airflow_provider_dts.stores.arrow_text import ANY_DECIMAL
@@ -21,8 +22,8 @@ from airflow_provider_dts.stores.generic.decimals import DecimalDigits
 from airflow_provider_dts.stores.subtypes import with_guids
 
 Row = Sequence[Any]
-Values = list[Any] | DecimalDigits
-Chunk = list[Values]
+Values: TypeAlias = list[Any] | DecimalDigits | pa.Array
+Chunk: TypeAlias = list[Values]
 """Some rows, as the values of each column."""
 
 MAX_BATCH_BYTES = 8 << 20
@@ -108,6 +109,9 @@ class _Survey:
             self._largest_whole = max(self._largest_whole, 10**values.whole_digits - 1)
             self._scale = max(self._scale, values.scale)
             return values
+        if isinstance(values, pa.Array):  # Its extremes tell all that its other values would.
+            self.add(list(pc.min_max(values).as_py().values()))
+            return values
         types = set(map(type, values)) - {type(None)}
         self._types |= types
         if int in types:
@@ -144,6 +148,10 @@ def _to_array(values: Values, field: pa.Field) -> pa.Array:
     try:
         if isinstance(values, DecimalDigits):
             return values.as_arrow(field.type)
+        if isinstance(values, pa.Array):
+            if values.type == field.type:
+                return values
+            values = values.to_pylist()
         if field.type == pa.string() and not set(map(type, values)) <= {str, type(None)}:
             values = list(map(_to_text, values))
         return pa.array(values, field.type)

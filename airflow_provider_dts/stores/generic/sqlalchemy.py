@@ -19,7 +19,7 @@ from airflow_provider_dts.sqltext.names import parse_table_name
 from airflow_provider_dts.stores.base import Column, Table
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.generic.dbapi import DbapiStore, dialect_of, odbc_secrets
-from airflow_provider_dts.stores.generic.rows import Row, arrow_type, infer_types, to_batch
+from airflow_provider_dts.stores.generic.rows import Chunk, Row, arrow_type, infer_types, to_batch
 from airflow_provider_dts.stores.mssql.types import INCOMPARABLE
 from airflow_provider_dts.stores.sql.session import Relation, StatementResult
 from airflow_provider_dts.stores.sql.statements import Statement
@@ -137,7 +137,10 @@ class GenericStore(DbapiStore):
                 return self._outcome(result.cursor.description, iter(result))
 
     def _outcome(self, description: Sequence[Row], rows: Iterator[Row]) -> StatementResult:
-        schema, chunks = infer_types([column[0] for column in description], self._chunks(rows))
+        return self._typed(description, self._chunks(rows))
+
+    def _typed(self, description: Sequence[Row], chunks: Iterator[Chunk]) -> StatementResult:
+        schema, chunks = infer_types([column[0] for column in description], chunks)
         return StatementResult(schema, (to_batch(chunk, schema) for chunk in chunks))
 
     def _next_result(self, cursor: Any) -> bool:

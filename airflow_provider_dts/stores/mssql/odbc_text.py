@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_provider_dts.errors import StoreError
+from airflow_provider_dts.stores.generic.odbc import driver_name
 
-_SQL_CHAR, _SQL_DRIVER_NAME = 1, 6
+_SQL_CHAR = 1
 _CODEC, _MARK = "dts_marking_utf_8", "\uffff"
 
 
@@ -27,7 +28,7 @@ codecs.register({_CODEC: codecs.CodecInfo(codecs.utf_8_encode, _decode)}.get)
 
 def mark_question_marks(connection: Any, *, is_on: bool) -> bool:
     """Have the rows that are fetched from now on marked, or not. Return whether they will be."""
-    if "tdsodbc" not in connection.getinfo(_SQL_DRIVER_NAME):
+    if "tdsodbc" not in driver_name(connection):
         return False
     connection.setdecoding(_SQL_CHAR, encoding=_CODEC if is_on else "utf-8", ctype=_SQL_CHAR)
     return is_on

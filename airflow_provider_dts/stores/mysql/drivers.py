@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -19,17 +19,20 @@ from airflow_provider_dts.errors import StoreError
 from airflow_provider_dts.stores.arrow_text import decimal_text, longest
 from airflow_provider_dts.stores.base import Column
 from airflow_provider_dts.stores.endpoint import Endpoint
-from airflow_provider_dts.stores.generic.odbc import OdbcStore, TextReaders
-from airflow_provider_dts.stores.generic.rows import Row
+from airflow_provider_dts.stores.generic.odbc import OdbcStore, TextReaders, driver_name
+from airflow_provider_dts.stores.generic.rows import Chunk, Row
 from airflow_provider_dts.stores.generic.sqlalchemy import GenericStore
 from airflow_provider_dts.stores.mysql.batches import marker_offsets
+from airflow_provider_dts.stores.mysql.pymysql_rows import remaining_chunks, unbuffered_cursor
 from airflow_provider_dts.stores.mysql.store import MySqlStore
 from airflow_provider_dts.stores.sql.session import StatementResult
 from airflow_provider_dts.stores.sql.statements import Statement
 
+ROWS_BY_DRIVER = 100
+"""Work on whole columns costs more than it saves on a result of fewer rows."""
+
 _FLOAT, _TIME, _BIT = 4, 11, 16  # The protocol's type codes.
 _NO_FIXED_SCALE = 31
-_SQL_DRIVER_NAME = 6
 _MAX_VALUE_BYTES = 1 << 30
 _BYTES_PER_INSERT = 1 << 17  # Of Python objects, so also far fewer than the 65,535 markers allowed.
 _BYTES_PER_STATEMENT = 1_000_000  # Under any default `max_allowed_packet`.
@@ -74,12 +77,24 @@ class MySqlAlchemyStore(MySqlStore, GenericStore):
                 cursor.execute(f"{head} VALUES ({'),('.join(rows[some])})", tuple(values))
 
     def _outcome(self, description: Sequence[Row], rows: Iterator[Row]) -> StatementResult:
-        readers = {n: reader for n, column in enumerate(description) if (reader := _reader(column))}
+        return super()._outcome(description, _mended(description, rows))
 
-        def read(row: Row) -> Row:
-            return [readers[n](v) if n in readers and v is not None else v for n, v in enumerate(row)]
+    def _run_on_server_cursor(self, statement: Statement) -> StatementResult:
+        driver: Any = self._dialect.loaded_dbapi
+        if self._dialect.driver != "pymysql" or driver.VERSION[0] != 1:
+            return super()._run_on_server_cursor(statement)
+        with self._driver_errors(statement), unbuffered_cursor(self._driver) as cursor:
+            cursor.execute(*self._bound(statement))
+            if not cursor.description:
+                return StatementResult(affected=max(cursor.rowcount, 0))
+            return self._typed(cursor.description, self._pymysql_chunks(cursor))
 
-        return super()._outcome(description, map(read, rows) if readers else rows)
+    def _pymysql_chunks(self, cursor: Any) -> Iterator[Chunk]:
+        """Yield the first rows as the driver parses them, and the rest as whole columns."""
+        yield from self._chunks(_mended(cursor.description, islice(cursor, ROWS_BY_DRIVER)))
+        for chunk in remaining_chunks(cursor, list(map(_reader, cursor.description))):
+            self._check_cancelled()
+            yield chunk
 
 
 class MySqlOdbcStore(MySqlStore, OdbcStore):
@@ -88,7 +103,7 @@ class MySqlOdbcStore(MySqlStore, OdbcStore):
     def __init__(self, endpoint: Endpoint, connection: Any) -> None:
         OdbcStore.__init__(self, endpoint, connection)
         connection.maxwrite = _MAX_VALUE_BYTES  # A longer value is sent in pieces, which arrive garbled.
-        self._reads_as_text = "maodbc" in connection.getinfo(_SQL_DRIVER_NAME)
+        self._reads_as_text = "maodbc" in driver_name(connection)
 
     def _run(self, statement: Statement) -> StatementResult:
         return super()._run(replace(statement, parameters=list(map(_exact, statement.parameters))))
@@ -145,6 +160,15 @@ _MARIADB_READERS: TextReaders = {
     92: partial(_read_temporal, time),
     93: partial(_read_temporal, datetime),
 }
+
+
+def _mended(description: Sequence[Row], rows: Iterator[Row]) -> Iterator[Row]:
+    readers = {n: reader for n, column in enumerate(description) if (reader := _reader(column))}
+
+    def read(row: Row) -> Row:
+        return [readers[n](v) if n in readers and v is not None else v for n, v in enumerate(row)]
+
+    return map(read, rows) if readers else rows
 
 
 def _reader(column: Row) -> Callable[[Any], object] | None:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import types
 
-from airflow_provider_dts.stores.arrow_text import offsets_and_data
+from airflow_provider_dts.stores.arrow_text import bitmap, bytes_between, offsets_and_data
 from airflow_provider_dts.stores.dates import beyond_calendar, odd_text, outside_calendar
 from airflow_provider_dts.stores.postgres import numerics
 
@@ -74,14 +74,10 @@ class CopyField:
 
     def as_arrow(self, kind: pa.DataType) -> pa.Array:
         if types.is_decimal(kind):
-            return self.numerics().as_arrow(kind, self._validity)
+            return self.numerics().as_arrow(kind, bitmap(self._present))
         if _varies(kind):
-            return self._bytes().view(kind)
+            return bytes_between(self._data, self._starts, self.ends, self._present).view(kind)
         return _in_range(self._fixed(kind))
-
-    @property
-    def _validity(self) -> pa.Buffer | None:
-        return None if self._present is None else _bitmap(self._present)
 
     def _integers(self, kind: pa.DataType) -> NDArray[Any]:
         size = max(kind.bit_width // 8, 1)
@@ -94,17 +90,8 @@ class CopyField:
         values = self._integers(kind)
         if types.is_temporal(kind):
             values += _epoch(kind)
-        content = _bitmap(values) if types.is_boolean(kind) else pa.py_buffer(values)
-        return pa.Array.from_buffers(kind, len(values), [self._validity, content])
-
-    def _bytes(self) -> pa.Array:
-        """Return the values, as every other item of an array that also holds the gaps between them."""
-        count = len(self._starts)
-        edges = np.column_stack([self._starts, self.ends]).astype(np.int32)
-        buffers = [None, pa.py_buffer(edges), pa.py_buffer(self._data)]
-        every_other = pa.py_buffer(np.arange(0, 2 * count, 2, dtype=np.int32))
-        positions = pa.Array.from_buffers(pa.int32(), count, [self._validity, every_other])
-        return pa.Array.from_buffers(pa.binary(), 2 * count - 1, buffers).take(positions)
+        content = bitmap(values) if types.is_boolean(kind) else pa.py_buffer(values)
+        return pa.Array.from_buffers(kind, len(values), [bitmap(self._present), content])
 
 
 def may_be_unfit(kind: pa.DataType) -> bool:
@@ -171,10 +158,6 @@ def _gather(data: bytearray, starts: NDArray[Any], size: int) -> NDArray[np.uint
     windows: NDArray[Any] = np.ndarray(len(data) - size, f"V{size or 1}", data, strides=1)
     gathered: NDArray[np.uint8] = windows[starts].view(np.uint8)
     return gathered.reshape(len(starts), -1)[:, :size]
-
-
-def _bitmap(flags: NDArray[Any]) -> pa.Buffer:
-    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def _varies(kind: pa.DataType) -> bool:
