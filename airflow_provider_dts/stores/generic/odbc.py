@@ -16,7 +16,7 @@ from airflow_provider_dts.sqltext.names import parse_table_name
 from airflow_provider_dts.stores.base import Column, Table
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.generic.dbapi import DbapiStore, dialect_of, odbc_secrets
-from airflow_provider_dts.stores.generic.rows import Row, arrow_type, to_batch
+from airflow_provider_dts.stores.generic.rows import Chunk, Row, arrow_type, to_batch
 from airflow_provider_dts.stores.sql.session import Relation, StatementResult
 from airflow_provider_dts.stores.sql.statements import Statement
 from airflow_provider_dts.stores.subtypes import with_guids
@@ -122,7 +122,7 @@ class OdbcStore(DbapiStore):
         def batches() -> Iterator[pa.RecordBatch]:
             with self._driver_errors(statement):
                 for chunk in self._chunks(iter(cursor)):
-                    yield to_batch(chunk, schema)
+                    yield self._batch(chunk, schema)
                 # An error later in the batch comes out only when its turn is reached.
                 while cursor.nextset():
                     pass
@@ -139,6 +139,9 @@ class OdbcStore(DbapiStore):
     def _text_readers(self) -> TextReaders:
         """Return what reads a value from its text, for each SQL_* type that the driver would misread."""
         return {}
+
+    def _batch(self, chunk: Chunk, schema: pa.Schema) -> pa.RecordBatch:
+        return to_batch(chunk, schema)
 
     def _result_type(self, python_type: type, precision: int, scale: int) -> pa.DataType:
         return arrow_type(python_type, precision, scale)

@@ -19,8 +19,9 @@ from airflow_provider_dts.errors import StoreError
 from airflow_provider_dts.stores.arrow_text import decimal_text, longest
 from airflow_provider_dts.stores.base import Column
 from airflow_provider_dts.stores.endpoint import Endpoint
+from airflow_provider_dts.stores.generic.decimals import DecimalDigits
 from airflow_provider_dts.stores.generic.odbc import OdbcStore, TextReaders, driver_name
-from airflow_provider_dts.stores.generic.rows import Chunk, Row
+from airflow_provider_dts.stores.generic.rows import Chunk, Row, Values
 from airflow_provider_dts.stores.generic.sqlalchemy import GenericStore
 from airflow_provider_dts.stores.mysql.batches import marker_offsets
 from airflow_provider_dts.stores.mysql.pymysql_rows import remaining_chunks, unbuffered_cursor
@@ -63,11 +64,13 @@ class MySqlAlchemyStore(MySqlStore, GenericStore):
             super()._insert_arrays(target, arrays, columns)
             return
         literals = [
-            _digits(each) if _is_exact_number(each) else pa.repeat("%s", len(each)) for each in arrays
+            _digits(each) if _is_exact_number(each.type) else pa.repeat("%s", len(each)) for each in arrays
         ]
         rows = pc.binary_join_element_wise(*literals, ",").to_pylist()
         others = [
-            self._values(*each) for each in zip(arrays, columns, strict=True) if not _is_exact_number(each[0])
+            self._values(*each)
+            for each in zip(arrays, columns, strict=True)
+            if not _is_exact_number(each[0].type)
         ]
         head = self._with_driver_markers(target)
         with closing(self._driver.cursor()) as cursor:
@@ -111,6 +114,9 @@ class MySqlOdbcStore(MySqlStore, OdbcStore):
     def _text_readers(self) -> TextReaders:
         return _MARIADB_READERS if self._reads_as_text else {}
 
+    def _batch(self, chunk: Chunk, schema: pa.Schema) -> pa.RecordBatch:
+        return super()._batch(list(map(_from_digits, chunk, schema.types)), schema)
+
     def _values(self, array: pa.Array, column: Column) -> list[Any]:
         values = super()._values(array, column)
         return list(map(_exact, values)) if pa.types.is_temporal(array.type) else values
@@ -125,8 +131,8 @@ class MySqlOdbcStore(MySqlStore, OdbcStore):
             super()._insert(sql + f", {markers}" * (len(some) - 1), [list(chain.from_iterable(some))])
 
 
-def _is_exact_number(values: pa.Array) -> bool:
-    return bool(pa.types.is_integer(values.type) or pa.types.is_decimal(values.type))
+def _is_exact_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind))
 
 
 def _digits(numbers: pa.Array) -> pa.Array:
@@ -143,6 +149,14 @@ def _exact(value: object) -> object:
     return value.replace(tzinfo=None).isoformat() if isinstance(value, datetime | time) else value
 
 
+def _from_digits(values: Values, kind: pa.DataType) -> Values:
+    """Convert a whole column of numbers, if the driver has given their text."""
+    if not (_is_exact_number(kind) and type(values) is list and type(next(filter(None, values), 0)) is bytes):
+        return values
+    text = pa.array(values, pa.binary()).cast(pa.string())
+    return text.cast(kind) if pa.types.is_integer(kind) else DecimalDigits.of_text(text)
+
+
 def _read_temporal(kind: type[date | time], raw: bytes) -> date | time:
     text = raw.decode()
     try:
@@ -155,7 +169,8 @@ def _read_temporal(kind: type[date | time], raw: bytes) -> date | time:
 
 
 _MARIADB_READERS: TextReaders = {
-    4: int,  # SQL_INTEGER, then SQL_TYPE_DATE, SQL_TYPE_TIME and SQL_TYPE_TIMESTAMP.
+    # SQL_DECIMAL and SQL_INTEGER, for `_from_digits`. Then SQL_TYPE_DATE, _TIME and _TIMESTAMP.
+    **dict.fromkeys([3, 4], bytes.strip),
     91: partial(_read_temporal, date),
     92: partial(_read_temporal, time),
     93: partial(_read_temporal, datetime),

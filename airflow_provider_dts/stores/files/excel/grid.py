@@ -7,6 +7,8 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineSheet, CellError
 
 from airflow_provider_dts.stores.files.excel.areas import Area
@@ -37,8 +39,9 @@ class Grid:
         wanted = slice(max(self.span.start - self._left, 0), max(self.span.stop - self._left, 0))
         # Calamine starts at the sheet's first row, but at its first column that has a value.
         rows = enumerate(self._sheet.iter_rows(preserve_errors=True, empty_as_none=True))
+        is_every_column = self.span == range(self._left, self._left + self._sheet.width)
         for number, whole in islice(rows, self._area.rows.start, self._area.rows.stop):
-            row = [*before, *whole[wanted]]
+            row: list[Any] = whole if is_every_column else [*before, *whole[wanted]]
             if row and (row[0] is not None or row.count(None) < len(row)):
                 yield number, row if len(row) == width else row + [None] * (width - len(row))
 
@@ -62,16 +65,10 @@ def cell_value(cell: object) -> object:
     return datetime.combine(cell, time()) if type(cell) is date else cell
 
 
-def value_types(cells: Sequence[Any]) -> set[type]:
-    """Return the types that `cell_value` gives these cells, but only `float` if it gives that and `int`."""
-    types = set(map(type, cells)) - {type(None)}
-    if types == {float}:
-        numbers = list(filter(None, cells))
-        are_whole = (
-            all(map(float.is_integer, numbers)) and max(map(abs, numbers), default=0) <= _EXACT_INTEGERS
-        )
-        return {int if are_whole else float}
-    return types if types == {str} else set(map(type, map(cell_value, cells))) - {type(None)}
+def are_whole(numbers: pa.Array) -> bool:
+    """Say whether `cell_value` would make an integer of each of these floats."""
+    is_whole = pc.and_(pc.equal(pc.trunc(numbers), numbers), pc.less_equal(pc.abs(numbers), _EXACT_INTEGERS))
+    return not is_whole.false_count
 
 
 def cell_text(cell: object) -> str | None:

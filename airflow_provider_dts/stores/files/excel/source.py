@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, time
 from itertools import islice, repeat
@@ -16,7 +16,7 @@ from airflow_provider_dts.stores.base import Column
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.files import footers, titles
 from airflow_provider_dts.stores.files.excel.areas import MAX_ROWS, Area, column_letters
-from airflow_provider_dts.stores.files.excel.grid import Grid, cell_text, cell_value, value_types
+from airflow_provider_dts.stores.files.excel.grid import Grid, are_whole, cell_text, cell_value
 from airflow_provider_dts.stores.files.excel.workbook import Workbook
 
 CELLS_PER_BATCH = 1 << 18
@@ -46,33 +46,50 @@ class SheetSource:
         if endpoint.header and not endpoint.exact and area == Area(area.sheet) and not self._grid.is_empty:
             self._pass_title(expected())
         self._doubt: StoreError | None = None
-        self._count = self._count_rows(area.rows.start)
+        self._found: list[set[type]] = [set() for _ in self._grid.span]
+        self._parts: list[list[pa.Array]] = []
+        """Some rows at a time. Each column has a type that holds its cells in those rows."""
+        self._read(area.rows.start)
 
     def columns(self) -> list[Column]:
-        kinds: list[set[type]] = [set() for _ in self._grid.span]
-        for chunk in self._chunks():
-            for found, cells in zip(kinds, chunk, strict=True):
-                found |= value_types(cells)
-        types = [_TYPES.get(frozenset(found), (pa.string(), "text")) for found in kinds]
-        return [Column(name, *kind) for name, kind in zip(self._grid.names, types, strict=True)]
+        return [
+            Column(name, *_type_of(found)) for name, found in zip(self._grid.names, self._found, strict=True)
+        ]
 
     def batches(
         self, positions: Sequence[int], schema: pa.Schema, passed_over: Counter[str]
     ) -> Iterator[pa.RecordBatch]:
         passed_over.update(+self._passed_over)
-        for chunk in self._chunks():
-            arrays = [self._array(chunk[at], kind) for at, kind in zip(positions, schema.types, strict=True)]
+        for part in self._parts:
+            arrays = [self._widened(part[at], kind) for at, kind in zip(positions, schema.types, strict=True)]
             yield pa.record_batch(arrays, schema=schema)
         if self._doubt:  # Not sooner, as a pump's `last_row` may stop above it.
             raise self._doubt
 
-    def _array(self, cells: Sequence[object], kind: pa.DataType) -> pa.Array:
+    def _keep(self, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._parts.append(list(map(self._array, zip(*rows, strict=True), self._found)))
+
+    def _array(self, cells: Sequence[object], found: set[type]) -> pa.Array:
+        """Return the cells as one array, and add to `found` the types that `cell_value` gives them."""
         types = set(map(type, cells)) - {type(None)}
-        if types == {float} and kind in (pa.int64(), pa.float64()):
-            return pc.add(pa.array(cells, pa.float64()), 0.0).cast(kind)  # Adding makes 0 of -0.
-        if types != {str}:
-            cells = list(map(self._text if kind == pa.string() else cell_value, cells))
-        return pa.array(cells, kind)
+        if types == {float}:
+            numbers = pc.add(pa.array(cells, pa.float64()), 0.0)  # Adding makes 0 of -0.
+            found.add(int if are_whole(numbers) else float)
+            return numbers
+        values = cells if types <= {str} else list(map(cell_value, cells))
+        if values is not cells:
+            types = set(map(type, values)) - {type(None)}
+        found |= types
+        kind, _ = _type_of(types)
+        return pa.array(values if kind != pa.string() or types <= {str} else map(self._text, cells), kind)
+
+    def _widened(self, values: pa.Array, kind: pa.DataType) -> pa.Array:
+        if values.null_count == len(values):
+            return pa.nulls(len(values), kind)
+        if kind == pa.string() != values.type:
+            return pa.array(map(self._text, values.to_pylist()), kind)
+        return values.cast(kind)
 
     def _text(self, cell: object) -> str | None:
         """Write a number among text with the locale's decimal mark, by which it will be read."""
@@ -110,24 +127,28 @@ class SheetSource:
         used = [column for at, column in enumerate(self._grid.span) if at not in unused]
         self._grid = Grid(self._sheet, area._replace(columns=range(used[0], used[-1] + 1)), True)
 
-    def _count_rows(self, start: int) -> int:
-        """Count the rows of data. A footer must not be typed with them, as its label would make them text."""
+    def _read(self, start: int) -> None:
+        """Keep the rows of data. A footer must not be typed with them, as its label would make them text."""
         endpoint, count, unkeyed, end = self._endpoint, 0, 0, 0
-        last = deque[Sequence[object]](maxlen=footers.REACH)
-        for number, row in self._rows():
-            count, end = count + 1, number
+        reach = footers.REACH if endpoint.footer_rows is None else endpoint.footer_rows
+        batch_rows = CELLS_PER_BATCH // len(self._grid.span)
+        held: list[Sequence[object]] = []
+        for end, row in self._rows():  # noqa: B007
+            count += 1
             unkeyed += row[0] is None
-            last.append(row)
+            held.append(row)
+            if len(held) == batch_rows + reach:
+                self._keep(held[:batch_rows])
+                del held[:batch_rows]
         if count:
             above = self._passed_over["title"] + endpoint.header
             self._passed_over["empty"] = end + 1 - start - above - count
         if endpoint.footer_rows is not None:
-            self._passed_over["footer"] = min(endpoint.footer_rows, count)
-            return count - self._passed_over["footer"]
-        tail = _as_text(last)
-        if size := footers.totals_size(tail):
+            size = self._passed_over["footer"] = min(reach, count)
+        elif size := footers.totals_size(tail := _as_text(held[-reach:])):
             self._doubt = footers.question(self._place, tail[-size:], count, unkeyed)
-        return count - size if self._doubt else count
+            size = size if self._doubt else 0
+        self._keep(held[: len(held) - size])
 
     def _rows(self) -> Iterator[tuple[int, Sequence[object]]]:
         """Yield the numbered rows below the header, the footer among them."""
@@ -139,11 +160,9 @@ class SheetSource:
                 yield number, row
             following = number + 1
 
-    def _chunks(self) -> Iterator[list[tuple[object, ...]]]:
-        """Yield the columns of some rows of data at a time."""
-        rows = (row for _, row in islice(self._rows(), self._count))
-        while chunk := list(islice(rows, CELLS_PER_BATCH // len(self._grid.span))):
-            yield list(zip(*chunk, strict=True))
+
+def _type_of(found: set[type]) -> tuple[pa.DataType, str]:
+    return _TYPES.get(frozenset(found), (pa.string(), "text"))
 
 
 def _as_text(rows: Iterable[Sequence[object]]) -> pa.RecordBatch:
