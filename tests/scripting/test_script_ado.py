@@ -338,3 +338,49 @@ def test_sql_dmo(database_url):
 def test_the_rest_of_sql_dmo_is_refused():
     with pytest.raises(LoadError, match=r"SQLServer\.Registry is not supported"):
         failure('x = CreateObject("SQLDMO.SQLServer").Registry')
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("{? = call next_of(1, ?)}", "7"),
+        ("EXEC ? = next_of 1, ? OUTPUT -- counts", "7"),
+        ("SELECT ? = 5, ? = 2", "5"),
+    ],
+)
+def test_a_command_with_constants_beside_its_markers_gives_its_outputs(on_duckdb, text, status):
+    assert on_duckdb(f"""{OPEN}
+        cn.Execute "CREATE PROCEDURE next_of @n int, @next int OUTPUT AS SET @next = @n + 1 RETURN 7"
+        Set c = CreateObject("ADODB.Command") : Set c.ActiveConnection = cn : c.CommandText = "{text}"
+        c.Parameters.Append c.CreateParameter("status", adInteger, adParamReturnValue)
+        c.Parameters.Append c.CreateParameter("next", adInteger, adParamOutput)
+        c.Execute : Say c("status") : Say c("next")""") == [status, "2"]
+
+
+def test_criteria_keep_a_fraction_and_sort_accents_with_their_letters():
+    assert said("""Set rs = CreateObject("ADODB.Recordset")
+        rs.Fields.Append "name", adVarWChar, 9 : rs.Fields.Append "n", adUnsignedTinyInt : rs.Open
+        For Each name In Array("Zed", "Émile", "eve", "emile")
+            rs.AddNew Array("name", "n"), Array(name, rs.RecordCount)
+        Next
+        rs.Sort = "name" : Say rs.GetString(, , "", ",")
+        rs.Filter = "name = 'ÉMILE'" : Say rs.RecordCount
+        rs.Filter = "n > 1.5" : Say rs.RecordCount""") == ["emile3,Émile1,eve2,Zed0,", "1", "2"]
+
+
+def test_a_clone_sees_the_rows_that_its_original_adds_and_deletes(on_duckdb):
+    assert on_duckdb(f"""{TABLE}
+        rs.Open "SELECT id, name FROM item ORDER BY id", cn, adOpenStatic, adLockOptimistic
+        Set twin = rs.Clone : twin.MoveNext
+        rs.Delete : rs.AddNew "name", "jam"
+        rs.AddNew : rs.CancelUpdate
+        Say twin.GetString(, , "", ",") : Say twin.RecordCount""") == ["2Milk,3bread,4jam,", "3"]
+
+
+def test_a_recordset_changes_rows_on_mysql(mariadb_url):
+    script = f"""{OPEN}cn.Execute "CREATE TABLE t (n int, `two words` varchar(9))"
+        cn.Execute "INSERT t VALUES (1, 'a'), (2, 'b')" : Set rs = CreateObject("ADODB.Recordset")
+        rs.Open "SELECT * FROM t ORDER BY n", cn, adOpenStatic, adLockOptimistic
+        rs.Delete : rs.MoveNext : rs.Update "two words", "c" : rs.AddNew "n", 3
+        rs.Requery : Say rs.GetString(, , "", ",")"""
+    assert said(script, servers={"OLD": mariadb_url}) == ["2c,3,"]

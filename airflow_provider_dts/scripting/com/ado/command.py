@@ -16,7 +16,7 @@ from airflow_provider_dts.scripting.com.ado.connection import (
 )
 from airflow_provider_dts.scripting.com.ado.errors import INVALID_ARGUMENT, ado_error
 from airflow_provider_dts.scripting.com.ado.parameters import INPUT, RETURN_VALUE, Parameter, Parameters
-from airflow_provider_dts.scripting.com.ado.procedures import call_procedure, describe_procedure
+from airflow_provider_dts.scripting.com.ado.procedures import call_procedure, describe_procedure, run_text
 from airflow_provider_dts.scripting.com.ado.types import INTEGER, VARIANT, AdoColumn
 from airflow_provider_dts.scripting.com.base import StandIn, unwrapped
 from airflow_provider_dts.scripting.com.prog_ids import create_object
@@ -150,11 +150,10 @@ class Command(StandIn):
             by_name = self._by_name or self._parameters.were_described()
             return call_procedure(connection, procedure, parameters, by_name=by_name, timeout=self._timeout)
         if call := _ODBC_CALL.fullmatch(text):
-            self._sql = f"EXEC {call[1]} {call[2]}"
+            self._sql = f"EXEC {'? = ' * ('=' in text[: call.start(1)])}{call[1]} {call[2]}"
         else:
             self._sql = f"SELECT * FROM {text}" if kind & (_TABLE | _TABLE_DIRECT) else self._text
-        values = [one.bound() for one in parameters if one.direction != RETURN_VALUE]
-        return connection.run(self._sql, values, self._timeout)
+        return run_text(connection, self._sql, parameters, is_call=bool(call), timeout=self._timeout)
 
     def sql(self) -> str:
         """Return what last ran, unless that was a procedure."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from airflow_provider_dts.scripting.com.ado.errors import INVALID_ARGUMENT, ado_error
 from airflow_provider_dts.scripting.com.ado.rows import AdoRows
-from airflow_provider_dts.scripting.com.ado.types import VARIANT, converted, shown
+from airflow_provider_dts.scripting.com.ado.types import NUMERIC, VARIANT, WHOLE_NUMBERS, converted, shown
 from airflow_provider_dts.sqltext.names import unquote_name
 from airflow_provider_dts.vbscript import ScriptError, from_python, to_plain, to_text
 from airflow_provider_dts.vbscript.runtime.comparison import RELATIONS
@@ -20,6 +21,7 @@ Test = Callable[[int], bool]
 
 MAX_NESTING = 32
 
+_ACCENT = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(r"'(?:[^']|'')*+'|#[^#]*+#|\[[^\]]*+\]|<>|<=|>=|[^\s'#\[()=<>,]++|\S")
 
 
@@ -89,8 +91,8 @@ def _clause(tokens: deque[str], rows: AdoRows, depth: int) -> Test:
         raise _malformed()
     if column.type == VARIANT:
         column = column._replace(type=135 if literal[0] == "#" else 202 if quoted else 5)
-    elif column.type in (2, 3, 20) and "." in text:
-        column = column._replace(type=131)
+    elif column.type in WHOLE_NUMBERS and "." in text:
+        column = column._replace(type=NUMERIC)
     column = column._replace(size=0)
     if not quoted and column.type in (4, 5, 6, 14, 131, 139):  # It has a point, whatever the locale.
         text = text.replace(".", current_locale().decimal)
@@ -119,4 +121,8 @@ def _comparable(value: object) -> Any:
     plain = to_plain(from_python(value))
     if hasattr(plain, "tzinfo"):
         return plain.replace(tzinfo=None)
-    return plain.casefold().rstrip(" ") if isinstance(plain, str) else plain
+    if not isinstance(plain, str):
+        return plain
+    text = plain.casefold().rstrip(" ")
+    # An accent decides only between texts that are otherwise the same.
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", text)), text

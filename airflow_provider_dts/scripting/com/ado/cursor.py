@@ -24,6 +24,7 @@ class Cursor:
         self.chunks: dict[tuple[int, int], int] = {}
         """How far GetChunk has read its latest row and column."""
         self._places: dict[int, int] = {}
+        rows.cursors.add(self)
 
     @property
     def is_before_first(self) -> bool:
@@ -71,7 +72,11 @@ class Cursor:
         self.go(next((place for place in places if test(self.view[place])), end))
 
     def add(self) -> None:
-        self.view.append(self.rows.add())
+        row = self.rows.add()
+        self.view.append(row)
+        for clone in self._clones():
+            if not clone.criteria:
+                clone.view.append(row)
         self.go(len(self.view) - 1)
         self.edit = Edit("insert")
 
@@ -89,7 +94,7 @@ class Cursor:
         if self.edit:
             self.rows.undo(self.row, self.edit)
             if self.edit.kind == "insert":
-                del self.view[self.place]
+                self._remove_current()
                 self.go(self.place - 1)
             self.edit = None
 
@@ -98,8 +103,20 @@ class Cursor:
         if edit := self.edit.then(deletion) if self.edit else deletion:
             save(row, edit)
         self.rows.deleted.add(row)
-        del self.view[self.place]
+        self._remove_current()
         self.edit, self.on_deleted = None, True
+
+    def _remove_current(self) -> None:
+        row = self.view.pop(self.place)
+        for clone in self._clones():
+            if (place := clone.place_of(row)) is not None:
+                del clone.view[place]
+                if place == clone.place:
+                    clone.edit, clone.on_deleted = None, True
+                clone.place -= place < clone.place
+
+    def _clones(self) -> list[Cursor]:
+        return [each for each in self.rows.cursors if each is not self]
 
     def saved(self) -> list[Any]:
         view = None if self.view == list(range(self.rows.count)) else self.view

@@ -13,6 +13,7 @@ from airflow_provider_dts.scripting.com.ado.connection import Connection
 from airflow_provider_dts.scripting.com.ado.errors import INVALID_ARGUMENT, ado_error
 from airflow_provider_dts.scripting.com.ado.parameters import INPUT, INPUT_OUTPUT, RETURN_VALUE, Parameter
 from airflow_provider_dts.scripting.com.ado.types import INTEGER, AdoColumn, sql_type_of, type_named
+from airflow_provider_dts.sqltext.batches import marker_offsets, replace_markers
 from airflow_provider_dts.sqltext.names import parse_table_name, quote_name
 from airflow_provider_dts.stores.base import Result, as_tuples
 from airflow_provider_dts.stores.mssql.server import ServerInfo, server_of
@@ -87,6 +88,26 @@ def call_procedure(
     return _call_with_outputs(connection, call, values, variables, timeout)
 
 
+def run_text(
+    connection: Connection, sql: str, parameters: Sequence[Parameter], *, is_call: bool, timeout: int | None
+) -> Result:
+    """Run SQL whose markers may be outputs. In ODBC's `{call ...}`, no word OUTPUT follows those."""
+    if len(marker_offsets(sql, native=connection.link().is_native)) < len(parameters):
+        parameters = [one for one in parameters if one.direction != RETURN_VALUE]
+    variables = {one: f"@ado_{number}" for number, one in enumerate(parameters) if one.direction != INPUT}
+    values = [one.bound() for one in parameters if one not in variables]
+    if not variables or len(marker_offsets(sql)) != len(parameters) or not _runs_tsql(connection):
+        return connection.run(sql, [one.bound() for one in parameters], timeout)
+    operands = (
+        variables.get(one, "?") + " OUTPUT" * (is_call and one.direction not in (INPUT, RETURN_VALUE))
+        for one in parameters
+    )
+    call = replace_markers(sql, operands, native=False)
+    return _call_with_outputs(
+        connection, call, [*(one.bound() for one in variables), *values], variables, timeout
+    )
+
+
 def _call_with_outputs(
     connection: Connection,
     call: str,
@@ -102,7 +123,7 @@ def _call_with_outputs(
     connection.run(f"IF OBJECT_ID('tempdb..{_OUTPUTS}') IS NOT NULL DROP TABLE {_OUTPUTS}")
     connection.run(f"CREATE TABLE {_OUTPUTS} ({columns})")
     keep = f"INSERT INTO {_OUTPUTS} VALUES ({', '.join(variables.values())})"
-    result = connection.run(f"{declarations}{call}; {keep}", values, timeout)
+    result = connection.run(f"{declarations}{call}\n; {keep}", values, timeout)
     row = first_row(connection.run(f"SELECT * FROM {_OUTPUTS}").rows) or []
     for one, value in zip(variables, row, strict=False):
         one.value = value

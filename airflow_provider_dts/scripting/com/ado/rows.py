@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakSet
 
 import pyarrow as pa
 
@@ -36,6 +37,8 @@ class AdoRows:
         self.pending: dict[int, Edit] = {}
         self.unsure: dict[int, set[int]] = {}
         """By row, the columns whose values the database may have defaulted or rounded."""
+        self.cursors: WeakSet[Any] = WeakSet()
+        """Those of a recordset and its clones."""
         self._table = table
         self._values: dict[int, list[Any]] = {}
         self._changed: set[int] = set()

@@ -26,6 +26,7 @@ from airflow_provider_dts.vbscript import (
 from airflow_provider_dts.vbscript.runtime.coercion import to_decimal, to_single
 
 VARIANT, INTEGER, SINGLE, CURRENCY, GUID, NUMERIC, VARWCHAR = 12, 3, 4, 6, 72, 131, 202
+WHOLE_NUMBERS = (2, 3, 16, 17, 18, 19, 20, 21)
 FIXED_SIZES = {
     2: 2, 3: 4, 4: 4, 5: 8, 6: 8, 7: 8, 11: 2, 14: 16, 16: 1, 17: 1, 18: 2, 19: 4, 20: 8, 21: 8, 72: 16,
     131: 19, 133: 6, 134: 6, 135: 16,

@@ -26,8 +26,9 @@ class RowUpdater:
         self._rows = rows
         name, renamed = _source(sql)
         with connection.using() as link, link.store() as store:
-            table, self._runs_tsql, self._native = store.describe(name), store.runs_tsql, link.is_native
-        self._table = table.sql_name if self._native else name
+            table, self._in_tsql = store.describe(name), store.runs_tsql and not link.is_native
+            self._quote_mark = "`" if store.dialect == "mysql" else '"'
+        self._table = name if self._in_tsql else table.sql_name
         by_name = {column.name.casefold(): column for column in table.columns}
         names = [column.name.casefold() for column in rows.columns]
         self._columns: dict[int, Column] = {
@@ -62,7 +63,7 @@ class RowUpdater:
         )
         unsure = {index for index, column in self._columns.items() if column.has_default or column.computed}
         identity = None if self._identity in values else self._identity
-        if identity is not None and not self._native and self._runs_tsql:
+        if identity is not None and self._in_tsql:
             result = self._connection.run(f"{sql}; SELECT SCOPE_IDENTITY()", [*values.values()])
             self._rows.assign(row, identity, (first_row(result.rows) or [None])[0])
             unsure.discard(identity)
@@ -101,8 +102,8 @@ class RowUpdater:
     def _name(self, index: int) -> str:
         if index not in self._columns:
             raise ado_error(NOT_UPDATABLE, f"The field {self._rows.columns[index].name!r} cannot be changed.")
-        name = self._columns[index].name
-        return '"' + name.replace('"', '""') + '"' if self._native else quote_name(name)
+        name, mark = self._columns[index].name, self._quote_mark
+        return quote_name(name) if self._in_tsql else mark + name.replace(mark, mark * 2) + mark
 
 
 def _source(sql: str) -> tuple[str, dict[str, str]]:
