@@ -152,3 +152,7 @@ def test_the_sql_that_sqlglot_quotes_in_a_warning_is_masked(caplog):
     with masking.masking_logs(secrets):
         sqlglot.parse("CALL log_in('hunter2')", "postgres")
     assert "log_in('***')" in caplog.text and "hunter2" not in caplog.text
+
+
+def test_a_urls_password_is_masked_up_to_its_last_at_sign():
+    assert secrets_of().mask("ftp://bob:p@ss@host/a@b failed") == "ftp://bob:***@host/a@b failed"
