@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-_COMMENT_OR_QUOTED = re.compile(r"""--[^\n]*|/\*.*?(?:\*/|\Z)|('[^']*'?|"[^"]*"?|\[[^\]]*\]?)""", re.DOTALL)
+from airflow_provider_dts.sqltext.scan import scan
 
 
 def for_model(text: str, *, is_sql: bool) -> str:
@@ -16,4 +14,4 @@ def for_windows(text: str, *, is_sql: bool) -> str:
 
 
 def _quotes_a_line_end(sql: str) -> bool:
-    return any("\n" in quoted for quoted in _COMMENT_OR_QUOTED.findall(sql))
+    return any(kind in ("string", "name") and "\n" in sql[start:end] for kind, start, end, _ in scan(sql))
