@@ -13,7 +13,7 @@ from airflow_provider_dts.cli.deployment import use_airflows_database
 from airflow_provider_dts.cli.run import run_and_show
 from airflow_provider_dts.deploy import deploy
 from airflow_provider_dts.errors import DtsError
-from airflow_provider_dts.formats.files import find_settings
+from airflow_provider_dts.formats.files import find_settings, read_package
 from airflow_provider_dts.formats.library import Library, load_package
 from airflow_provider_dts.services.dtsrun import USAGE, DtsrunCall, parse_dtsrun
 from airflow_provider_dts.workflow.known_globals import uses_global
@@ -43,7 +43,10 @@ def _run(call: DtsrunCall) -> int:
         assert isinstance(found, Path)
         file = found
     settings = find_settings(file.absolute().parent)
-    package = load_package(file, settings=settings, values=call.values)
+    values = (
+        call.values(settings.for_run(*read_package(file, settings).aliases).locale) if call.globals else {}
+    )
+    package = load_package(file, settings=settings, values=values)
     if {"F", "N"} <= switches.keys() and switches["N"].casefold() not in map(str.casefold, package.aliases):
         raise DtsError(  # A .dts file could hold several packages.
             f"{file} holds the package {package.name!r}, not {switches['N']!r}. Give /F that package's own "
@@ -55,7 +58,7 @@ def _run(call: DtsrunCall) -> int:
     use_airflows_database()
     deployment = deploy(settings)
     run = deployment.new_run(package)
-    for name, value in package.origin.without_inputs(call.values).items():
+    for name, value in package.origin.without_inputs(values).items():
         if not uses_global(package, name):  # DTS creates it, so an old job may well pass one.
             print(f"The package does not use the global {name!r}. Names are case-sensitive.", file=sys.stderr)
         run.globals[name] = value

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ntpath
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from airflow_provider_dts import vbscript
-from airflow_provider_dts.errors import DtsError
+from airflow_provider_dts.errors import DtsError, UnsupportedError
 from airflow_provider_dts.model.values import convert
+from airflow_provider_dts.vbscript.runtime.region import REGION, Region
 
 USAGE = """\
 dtsrun (/F FILE | /N NAME | /G GUID) [/A NAME:TYPEID=VALUE]... [/L LOGFILE] [/!X]
@@ -44,10 +46,17 @@ def _as_vbscript(coerce: Callable[[str], vbscript.Variant]) -> Callable[[str], o
     return lambda text: vbscript.to_python(coerce(text))
 
 
+def _money(text: str) -> object:
+    """Read an amount. As in the other numbers, a point is a decimal point in any locale."""
+    with suppress(ValueError):
+        return vbscript.to_python(vbscript.to_currency(convert(text, "decimal")))
+    return vbscript.to_python(vbscript.to_currency(text))
+
+
 _TYPES: dict[int, Callable[[str], object]] = {
     **dict.fromkeys([2, 3, 16, 17, 18, 19, 20, 21, 22, 23, 25, 26], _whole),
     **dict.fromkeys([4, 5], float),
-    6: _as_vbscript(vbscript.to_currency),
+    6: _money,
     7: _as_vbscript(vbscript.to_date),
     **dict.fromkeys([8, 30, 31], str),
     11: _as_vbscript(vbscript.to_boolean),
@@ -63,8 +72,16 @@ class EncryptedArgumentsError(DtsError):
 class DtsrunCall:
     switches: dict[str, str] = field(default_factory=dict)
     """By letter, in upper case."""
-    values: dict[str, object] = field(default_factory=dict)
-    """For the package's globals."""
+    globals: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The type id and the text of each."""
+
+    def values(self, locale: str | None) -> dict[str, object]:
+        """Return the globals' values. A date or an amount is read by the locale, as a script reads it."""
+        token = REGION.set(Region(locale))
+        try:
+            return {name: _value(name, *written) for name, written in self.globals.items()}
+        finally:
+            REGION.reset(token)
 
     @property
     def references(self) -> list[str]:
@@ -106,7 +123,7 @@ def parse_dtsrun(arguments: Sequence[str]) -> DtsrunCall:
         if switch in _TAKE_VALUE and not value and rest and not (switch in "PM" and _is_switch(rest[0])):
             value = rest.pop(0)
         if switch == "A":
-            call.values.update([_assignment(value)])
+            call.globals.update([_assignment(value)])
         elif switch in "FGNL" and not value:
             raise DtsError(f"/{switch} needs a value.")
         else:
@@ -118,7 +135,7 @@ def _is_switch(argument: str) -> bool:
     return argument.startswith("/") and bool(_SWITCH.fullmatch(argument))
 
 
-def _assignment(text: str) -> tuple[str, object]:
+def _assignment(text: str) -> tuple[str, tuple[int, str]]:
     if not (match := _ASSIGNMENT.fullmatch(_unquoted(text) if text.count('"') == 2 else text)):
         raise DtsError("Write a global as /A NAME:TYPEID=VALUE, such as /A Region:8=West.")
     name, type_id = match["name"], int(match["type"] or 8)
@@ -126,8 +143,14 @@ def _assignment(text: str) -> tuple[str, object]:
         raise DtsError(
             f"/A {name}: {type_id} is not a type id. Use 8 for text, 3 for a number or 7 for a date."
         )
+    return name, (type_id, _unquoted(match["value"]))
+
+
+def _value(name: str, type_id: int, text: str) -> object:
     try:
-        return name, _TYPES[type_id](_unquoted(match["value"]))
+        return _TYPES[type_id](text)
+    except UnsupportedError as error:  # It names the setting that is needed.
+        raise UnsupportedError(f"/A {name}: {error}") from None
     except (ValueError, DtsError):
         raise DtsError(
             f"/A {name}: the value is not of type {type_id}. Correct it, or use 8 for text."

@@ -63,6 +63,17 @@ def test_globals_have_their_type_ids(seen, argument, value):
     assert seen.read_text() == value
 
 
+def test_day_and_month_are_never_swapped_on_a_guess(seen, capsys):
+    line = ["/N", "nightly", "/A", "Value:7=01/02/2004"]
+    assert main(line) == 2
+    assert "`locale`" in capsys.readouterr().err
+    write(
+        seen.parent.parent / "dts-settings.yaml", "dts_settings: 1\npackages: {Nightly Load: {locale: en-GB}}"
+    )
+    assert main(line) == 0
+    assert seen.read_text() == "datetime.datetime(2004, 2, 1, 0, 0)"
+
+
 def test_a_failed_step_gives_1(seen):
     assert main(["/N", "nightly", "/AValue:8=fail"]) == 1
 

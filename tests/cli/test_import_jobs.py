@@ -95,7 +95,8 @@ def test_a_job_of_several_steps_runs_them_with_their_globals(folder, imported, d
             ),
             step("Load", line, on_success_action=3),
             step("Say", "x = 1", "ActiveScripting", database_name="VBScript", on_success_action=3),
-            step("Again", "var x = 1;", "ActiveScripting", database_name="JScript"),
+            step("Again", "var x = 1;", "ActiveScripting", database_name="JScript", on_success_action=3),
+            step("Once more", "var x = 1;", "ActiveScripting", database_name="JavaScript"),
         )
     )
     assert "hunter2" not in (folder / "jobs" / "job_nightly.yaml").read_text()

@@ -103,6 +103,7 @@ START = {"in/a.txt": "A", "in/B.TXT": "B\x1a", "in/sub/c.csv": "C", "out/a.txt":
         (r"echo 1>D:\New&echo.2>>D:\NEW&ren D:\new nEw&echo.3>>D:\neW", {"nEw": "2\r\n3\r\n"}, ""),
         (r"type D:\in\a.txt >> D:\out\a.txt", {"out/a.txt": "oldA"}, ""),
         (r"xcopy D:\in D:\x /si /y", {"x/a.txt": "A", "x/B.TXT": "B\x1a", "x/sub/c.csv": "C"}, ""),
+        (r"cd D:\out & xcopy ..\in\\*.csv D:\x /s", {"x/sub/c.csv": "C"}, ""),
         (r"dir /b /a-d D:\in > D:\list", {"list": "a.txt\r\nB.TXT\r\n"}, ""),
         (r"if exist D:\in\*.csv (del D:\in\a.txt) else del D:\out\a.txt", {}, "out/a.txt"),
         (r"copy D:\no D:\x 2>nul || echo a^&b 1>D:\x", {"x": "a&b \r\n"}, ""),
@@ -293,6 +294,14 @@ def test_the_settings_map_a_windows_program(machine):
     assert machine.run(line).error is None
     assert machine.files()["printed"] == "-o a.zip b.zip -d out yes\n"
     assert "is a Windows program" in machine.run(r"D:\tools\pkzip.exe").error
+
+
+def test_dtsrun_reads_a_date_by_the_locale(machine):
+    machine.settings("locale: en-GB")
+    child = CHILD.replace('write_text(dts.globals["Day"])', 'write_text(str(dts.globals["Day"]))')
+    (machine.packages / "child.yaml").write_text(child)
+    assert machine.run("dtsrun /N Load the day /A Day:7=01/02/2004").error is None
+    assert machine.files()["day.txt"].startswith("2004-02-01")
 
 
 def test_dtsrun_runs_a_package(machine):

@@ -66,7 +66,9 @@ class JobImport:
         try:
             job = scripted.job()
             self._read_schedules(job, imported)
-            reader = StepReader(job, lambda task: bool(self._find(task, self._folder)), imported.notes)
+            reader = StepReader(
+                job, lambda task: bool(self._find(task, self._folder)), self._settings.locale, imported.notes
+            )
             flow = JobFlow(job, reader, imported.notes)
         except JobError as error:
             imported.notes = [Problem(str(error), None, error.line)]

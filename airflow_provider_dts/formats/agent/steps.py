@@ -39,13 +39,20 @@ _UNUSED_SWITCHES = {
 
 
 class StepReader:
-    def __init__(self, job: Job, has_package: Callable[[ExecutePackage], bool], notes: list[Problem]) -> None:
-        self._job = job
+    def __init__(
+        self,
+        job: Job,
+        has_package: Callable[[ExecutePackage], bool],
+        locale: str | None,
+        notes: list[Problem],
+    ) -> None:
+        self._job, self._locale = job, locale
         self._has_package = has_package
         self._notes = notes
 
     def task(self, step: JobStep) -> Task:
         subsystem, language = step.subsystem.lower(), step.database_name.lower() or "vbscript"
+        language = language.replace("javascript", "jscript")  # As Management Studio writes it.
         if subsystem == "tsql":
             sql = for_model(step.command, is_sql=True)
             if any(span.kind == "name" and sql[span.start] == '"' for span in scan(sql)):
@@ -82,6 +89,7 @@ class StepReader:
         """Return the task for a plain `dtsrun` line. Any other stays a command, which `dts check` judges."""
         try:
             call = parse_dtsrun(dtsrun_arguments(line) or [])
+            values = call.values(self._locale)
         except EncryptedArgumentsError:
             return self._encrypted(step)
         except DtsError:
@@ -95,7 +103,7 @@ class StepReader:
             package=switches.get("N"),
             file=switches.get("F"),
             package_id=switches.get("G"),
-            inner_globals=call.values,
+            inner_globals=values,
         )
         if not self._has_package(child):
             self._note(step, f"There is no package {child.references[-1]!r} yet. Export it.")

@@ -82,7 +82,7 @@ def pause_of(target: CommandTarget) -> float:
     return int(count[1]) if count else 0
 
 
-def call_of_dtsrun(target: CommandTarget) -> tuple[DtsrunCall, ExecutePackage]:
+def call_of_dtsrun(target: CommandTarget, locale: str | None) -> tuple[DtsrunCall, ExecutePackage]:
     """Return the switches, and the task that would run the same package."""
     call = parse_dtsrun(list(map(plain, dtsrun_arguments(f"dtsrun {target.rest}") or [])))
     if "!X" in call.switches:
@@ -90,7 +90,9 @@ def call_of_dtsrun(target: CommandTarget) -> tuple[DtsrunCall, ExecutePackage]:
     if not call.references:
         raise UnsupportedError("`dtsrun` names no package. Give it /F, /N or /G.")
     file, package_id, name = map(call.switches.get, "FGN")
-    return call, ExecutePackage(file=file, package_id=package_id, package=name, inner_globals=call.values)
+    return call, ExecutePackage(
+        file=file, package_id=package_id, package=name, inner_globals=call.values(locale)
+    )
 
 
 def loop_options(loop: For) -> dict[str, str]:

@@ -77,9 +77,10 @@ class FileCommands:
         is_one = not paths.has_wildcard(old) and not _is_folder(new) and not new.endswith(paths.SEPARATORS)
         if is_one and not (operations.exists(new, folder=False) or paths.has_wildcard(new)):
             raise ScriptError(5, f"Windows would ask whether {new} is a file or a folder. Use `copy`")
-        root, found = paths.parent_of(operations.existing(old, folder=False) if is_one else old), False
+        top = paths.parent_of(operations.existing(old, folder=False) if is_one else old)
+        root, found = operations.existing(top, folder=True), False
         folder, mask = ntpath.split(new) if is_one or paths.has_wildcard(new) else (new, "*")
-        for parent in list(_tree(operations.existing(root, folder=True), bool(self._switches & {"s", "e"}))):
+        for parent in list(_tree(root, bool(self._switches & {"s", "e"}))):
             into = paths.joined(folder, parent[len(root) :].lstrip("\\/"))
             files = paths.children(parent, folders=False, pattern=paths.name_of(old))
             with reporting(into):

@@ -236,7 +236,7 @@ class _Interpreter:
         return code and self._failed(f"{name} ended with exit code {code}", code)
 
     def _dtsrun(self, target: CommandTarget) -> int:
-        call, task = arguments.call_of_dtsrun(target)
+        call, task = arguments.call_of_dtsrun(target, self._place.binder.settings.locale)
         for switch in "PM":
             self._context.run.globals.keep_secret(call.switches.get(switch, ""))
         try:

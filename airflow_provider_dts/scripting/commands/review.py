@@ -140,7 +140,8 @@ class _Reviewer:
         if known != given and not any(each[1:2].upper() in ("F", "G", "N") for each in known):
             self._add("unknown", _ONLY_A_RUN)
         else:
-            _, task = arguments.call_of_dtsrun(target._replace(rest=" ".join(known)))
+            locale = self._place.binder.settings.locale
+            _, task = arguments.call_of_dtsrun(target._replace(rest=" ".join(known)), locale)
             self.found.children.append((self._where, task))
 
     def _cmd(self, line: str) -> None:
