@@ -48,6 +48,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @property
+    def nbytes(self) -> int:
+        """Estimate the memory that they hold. A copied column shares its source's."""
+        return int(max(self.values.nbytes, self.source.nbytes) + self.numbers.nbytes)
+
     def part(self, start: int, stop: int) -> Rows:
         """Return some of the destination rows, with none of the counts."""
         kinds = None if self.kinds is None else self.kinds[start:stop]

@@ -88,6 +88,7 @@ class SharedBatchRunner(BatchRunner):
         self._take_session = take_session
         self._inner = batch_runner_for(self.store, table, templates)
         self.undoes_any_error = self._inner.undoes_any_error
+        self.names_failed_row = self._inner.names_failed_row
 
     def run_one(self, choice: int, row: Mapping[str, object]) -> None:
         self._take_session()

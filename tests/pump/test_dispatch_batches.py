@@ -15,6 +15,7 @@ from airflow_provider_dts.pump.dispatch import writer as writing
 from airflow_provider_dts.pump.dispatch.writer import QueryWriter
 from airflow_provider_dts.pump.rows import Rows
 from airflow_provider_dts.stores.base import Query
+from airflow_provider_dts.stores.base import fetch as native_fetch
 from airflow_provider_dts.stores.duckdb.batching import DuckDbBatchRunner
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.postgres.batching import PostgresBatchRunner
@@ -90,17 +91,17 @@ def postgres(postgres_url):
 
 @pytest.fixture
 def sets(monkeypatch):
-    """Makes even small logs run as sets, and collects the SQL of each."""
+    """Makes even small logs run as sets, and collects the rows of each."""
     for batch_runner in (PostgresBatchRunner, DuckDbBatchRunner):
         monkeypatch.setattr(batch_runner, "least_rows_per_set", 1)
     monkeypatch.setattr(writing, "ROWS_TO_SEARCH_IN_TURN", 4)
-    made, make = [], SetPlan.sql
+    made, arrange = [], SetPlan.arranged
 
     def noting(*arguments):
-        made.append(make(*arguments))
+        made.append(arrange(*arguments))
         return made[-1]
 
-    monkeypatch.setattr(SetPlan, "sql", noting)
+    monkeypatch.setattr(SetPlan, "arranged", noting)
     return made
 
 
@@ -176,7 +177,9 @@ def assert_same(store, set_up, queries, log, sets):
     # Without its bad rows, a log goes through with no retry, which could hide a wrong order.
     clean = [row for place, row in enumerate(log) if place not in expected[2]]
     sets.clear()
-    assert outcome(store, set_up, batched, queries, clean) == (*expected[:2], {})
+    # PostgreSQL runs small batches together, unless one of the queries must go a row at a time.
+    size = 7 if store.label == "PostgreSQL" and "DECLARE" not in queries["user"].text else 1000
+    assert outcome(store, set_up, batched, queries, clean, batch_rows=size) == (*expected[:2], {})
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -271,6 +274,65 @@ def test_sets_leave_the_planner_as_they_found_it(postgres, sets):
         batched(postgres, templates(BY_ID), [{"kind": "delete", "id": number} for number in range(9)])
         setting = postgres.execute(Query("SHOW enable_hashjoin", native=True), max_rows=1).rows[0]
     assert (len(sets), setting.to_pylist()) == (1, ["on"])
+
+
+PARTIAL = "CREATE UNIQUE INDEX ON items (id) WHERE amount > 0"
+OTHER_RULES = "CREATE UNIQUE INDEX ON items (lower(code))"
+
+
+@pytest.mark.parametrize(
+    ("code", "index", "queries", "probes"),
+    [
+        ("nvarchar(8) PRIMARY KEY", "SELECT 1", BY_CODE, True),
+        ("varchar(8) PRIMARY KEY", "SELECT 1", BY_CODE, True),
+        ("varchar(8)", "ALTER TABLE items ADD PRIMARY KEY (id)", BY_ID, True),
+        ("varchar(8)", "ALTER TABLE items ADD PRIMARY KEY (code)", BY_CODE, False),
+        ("varchar(8)", OTHER_RULES, BY_CODE, False),
+        ("varchar(8)", PARTIAL, BY_ID, False),
+    ],
+)
+def test_only_an_index_that_serves_the_key_is_forced(
+    postgres, sets, monkeypatch, code, index, queries, probes
+):
+    postgres.execute(Query(f"CREATE TABLE items (id int, code {code}, amount int)"))
+    postgres.execute(Query(index, native=True))
+    seen = []
+    monkeypatch.setattr(
+        PostgresBatchRunner,
+        "_run_set",
+        lambda *_: seen.extend(native_fetch(postgres, "SHOW enable_hashjoin")),
+    )
+    batched(postgres, templates(queries), [{"kind": "delete", "id": n, "code": f"я{n}"} for n in range(9)])
+    assert seen == [("off" if probes else "on",)]
+
+
+def test_windows_shrink_at_a_bad_row_and_grow_again(postgres, sets, monkeypatch):
+    postgres.execute(Query(ITEMS.format("PRIMARY KEY (id)")))
+    log = [{"kind": "insert", "id": n, "code": "a", "amount": -(n in (3, 25))} for n in range(100)]
+    monkeypatch.setattr(Rows, "nbytes", property(len))
+    monkeypatch.setattr(writing, "BYTES_PER_WINDOW", 20)
+    assert list(batched(postgres, templates(BY_ID), log, batch_rows=5)) == [3, 25]
+    assert fetch(postgres, "SELECT id FROM items ORDER BY serial") == [
+        (n,) for n in range(100) if n not in (3, 25)
+    ]
+    assert list(map(len, sets[-5:])) == [5, 10, 20, 20, 10]
+
+
+def test_a_bad_row_is_reported_before_a_later_failure_of_the_source(postgres):
+    postgres.execute(Query("CREATE TABLE items (id int PRIMARY KEY)"))
+    values = pa.record_batch({"id": pa.array([1, 1], pa.int32())})
+
+    def source():
+        yield Rows(values, pa.arange(1, 3), values, 1)
+        raise StoreError("The source is gone.")
+
+    queries = templates({"insert": ("INSERT items VALUES (?)", "id")})
+    writer = QueryWriter(postgres, postgres.describe("items"), queries)
+    with writer.transaction():
+        written = writer.write_all(source(), lambda: 1)
+        assert [refusal.position for refusal in next(written)[1]] == [1]
+        with pytest.raises(StoreError, match="source is gone"):
+            next(written)
 
 
 def test_text_that_only_a_single_statement_can_convert_is_not_refused(postgres):

@@ -4,6 +4,7 @@ import pytest
 
 from airflow_provider_dts import Connection, DataDrivenQuery, DataPump, run_package
 from airflow_provider_dts.stores.mssql import rows as row_batches
+from airflow_provider_dts.stores.mssql.introspection import SqlServerIntrospector
 from tests.support.packages import package_of, sql
 from tests.support.pumps import vbscript
 from tests.support.tds import Server
@@ -83,6 +84,17 @@ def test_a_bad_row_is_named_and_nothing_is_kept(release, task):
         error = run(server, task()).error
         assert "row 2" in error.lower() and "PRIMARY KEY" in error and "<row" not in error
         assert server.rows("t") == []
+
+
+@pytest.mark.parametrize(("rows", "kept"), [(GOOD, GOOD), (ONE_BAD, [])])
+def test_queries_that_may_send_mail_run_in_one_loop_inside_a_package_transaction(rows, kept, monkeypatch):
+    monkeypatch.setattr(SqlServerIntrospector, "undoes_all_of", lambda *_: False)
+    with Server() as server:
+        fill(server, rows)
+        error = run(server, (queries(), {"join_transaction": True})).error
+        assert error is None if kept else error.startswith("Row 2: ")
+        assert server.rows("t") == kept
+        assert len(server.sent(r"INSERT t VALUES")) == 1
 
 
 @RELEASES

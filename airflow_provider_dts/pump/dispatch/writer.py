@@ -6,7 +6,7 @@ Only a row that fails when run alone is refused, so batching can change neither 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from functools import partial
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 ROWS_TO_SEARCH_IN_TURN = 128
 """Where each failure means starting again, a search of this few rows goes through them one by one."""
+BYTES_PER_WINDOW = 16 << 20
+"""Batches are run together up to this size. The more keys a set has, the more of them share each page."""
 
 _CHOICE = "\0choice"
 _PARTS, _PARTS_WITHOUT_SAVEPOINTS = 4, 24
@@ -61,15 +63,69 @@ class QueryWriter(Writer):
         self._work = RestartableTransaction(store, shares_session=shares_session)
         self._way, self._may_repeat = _Way.FASTEST, may_repeat
         self._plans: dict[tuple[frozenset[int], _Way], RunMany | None] = {}
+        self._window_bytes = BYTES_PER_WINDOW
         self._culprit: tuple[StoreError, Reject] | None = None
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._work.transaction()
 
-    def write(self, rows: Rows, tolerance: int) -> Sequence[Refusal]:
+    def write_all(
+        self, batches: Iterator[Rows], tolerance: Callable[[], int]
+    ) -> Iterator[tuple[Rows, Sequence[Refusal]]]:
+        if not (self._may_repeat and self.store.has_savepoints and self._runner.undoes_any_error):
+            yield from super().write_all(batches, tolerance)
+            return
+        for window in self._windows(batches):
+            self._check_stopped()
+            if is_clean := len(window) > 1 and self._write_together(window, tolerance()):
+                yield from ((rows, ()) for rows in window)
+            else:
+                is_clean = len(window) == 1
+                for rows, refusals in super().write_all(iter(window), tolerance):
+                    is_clean &= not refusals
+                    yield rows, refusals
+            # A bad row undoes its whole window, so after one the windows start small.
+            doubled = 2 * sum(rows.nbytes for rows in window)
+            self._window_bytes = min(doubled, BYTES_PER_WINDOW) if is_clean else 0
+
+    def _windows(self, batches: Iterator[Rows]) -> Iterator[list[Rows]]:
+        window: list[Rows] = []
+        size = 0
+        try:
+            for rows in batches:
+                window.append(rows)
+                if (size := size + rows.nbytes) >= self._window_bytes:
+                    yield window
+                    window, size = [], 0
+        except DtsError:
+            yield window  # An earlier row's failure is the one to report.
+            raise
+        yield window
+
+    def _write_together(self, window: Sequence[Rows], tolerance: int) -> bool:
+        """Run all the rows in one attempt, or leave them all to `write` and return False."""
+        try:
+            batch = pa.concat_batches([self._parameters(rows) for rows in window])
+        except (DtsError, pa.ArrowInvalid):  # A query is missing, or the batches fill different columns.
+            return False
+        self._prepare(tolerance)
+        if not (batch.num_rows and (run := self._plan(batch))):
+            return False
+        if failure := self._work.attempt(partial(self._run, run, batch)):
+            self._check_stopped()
+            if not failure.undone:
+                raise StoreError(str(failure.error))
+            return False
+        self._work.record(batch)
+        return True
+
+    def _prepare(self, tolerance: int) -> None:
         if self._may_repeat and (tolerance or not self.store.has_savepoints):
             self._work.keep_journal()
         self._plans.clear()  # A translation may hold the time of day.
+
+    def write(self, rows: Rows, tolerance: int) -> Sequence[Refusal]:
+        self._prepare(tolerance)
         batch = self._parameters(rows)
         refusals: list[Refusal] = []
         start, size = 0, len(rows)

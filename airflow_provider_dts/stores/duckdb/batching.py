@@ -59,7 +59,7 @@ class DuckDbBatchRunner(TranslatingBatchRunner):
         return Query(statement.with_markers, values, native=True, first_line=statement.line)
 
     @contextmanager
-    def _as_source(self, rows: pa.RecordBatch) -> Iterator[RowSource]:
+    def as_source(self, rows: pa.RecordBatch) -> Iterator[RowSource]:
         fields = {name: f"dts_{number}" for number, name in enumerate(rows.schema.names)}
         numbered = pa.record_batch(
             [pa.arange(1, rows.num_rows + 1), *rows.columns], [PLACE, *fields.values()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -21,8 +21,6 @@ from airflow_provider_dts.tsql.render.dialects.postgres import POSTGRES
 _CHANGES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
 _TEXT_TYPES = re.compile(r"(?:text|character(?: varying)?)(?:\(\d+\))?")
 _UNSIZED = {"bit": "varbit", "interval": "interval"}
-_JOIN_SETTINGS = "SELECT current_setting('enable_hashjoin') AS a, current_setting('enable_mergejoin') AS b"
-_SET_JOINS = "SET LOCAL enable_hashjoin = ?; SET LOCAL enable_mergejoin = ?"
 _IS_STORED = """
     SELECT 1 FROM pg_class WHERE oid = to_regclass(?) AND relkind IN ('r', 'p', 'm') AND NOT relrowsecurity
 """
@@ -108,19 +106,37 @@ class PostgresBatchRunner(TranslatingBatchRunner):
         return "\n".join(lines)
 
     @contextmanager
-    def _running_sets(self, plan: SetPlan) -> Iterator[None]:
+    def _running_sets(self, plan: SetPlan, rows: pa.RecordBatch) -> Iterator[None]:
         """Make the planner use the index. Left to itself, it would scan the whole table for each set."""
-        if not plan.is_indexed:
+        joins = ["enable_hashjoin", "enable_mergejoin"]
+        with self._without(*joins, "enable_seqscan", "jit"):
+            is_indexed = plan.is_unique and all(
+                self._probes_index(plan, choice, key, rows[:1]) for choice, key in plan.searched_keys.items()
+            )
+        # Compiling the long expressions that compare text takes longer than it saves.
+        with self._without(*joins * is_indexed, "jit"):
             yield
-            return
-        session = self.store.native
-        [before] = fetch(session, _JOIN_SETTINGS)
-        fetch(session, _SET_JOINS, "off", "off")
-        yield  # After a failure, the rollback restores them.
-        fetch(session, _SET_JOINS, *before)
 
     @contextmanager
-    def _as_source(self, rows: pa.RecordBatch) -> Iterator[RowSource]:
+    def _without(self, *features: str) -> Iterator[None]:
+        """Turn the planner's features off for the block. After a failure, the rollback restores them."""
+        session, setting = self.store.native, "; ".join(f"SET LOCAL {name} = ?" for name in features)
+        reading = ", ".join(f"current_setting('{name}') AS {name}" for name in features)
+        [before] = fetch(session, f"SELECT {reading}")
+        fetch(session, setting, *["off"] * len(features))
+        yield
+        fetch(session, setting, *before)
+
+    def _probes_index(self, plan: SetPlan, choice: int, key: Sequence[str], rows: pa.RecordBatch) -> bool:
+        """Ask whether an index serves the whole key. It may be partial, or compare text in another way."""
+        with self.as_source(rows.select(plan.columns(choice))) as source:
+            sql = f"EXPLAIN {plan.sql(choice, source.sql, source.operand)}"
+            lines = [line.strip() for (line,) in fetch(self.store.native, sql, *source.parameters)]
+        searched = " ".join(line for line in lines if line.startswith("Index Cond:"))
+        return all(re.search(rf"\b{self._field(name)}\b", searched) for name in key)
+
+    @contextmanager
+    def as_source(self, rows: pa.RecordBatch) -> Iterator[RowSource]:
         names = rows.schema.names
         counter = None if names else array_text(pa.nulls(len(rows), "int8"))
         source = self._source(dict.fromkeys(names, "?"), counter)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from airflow_provider_dts.stores.base import Table, fetch
 from airflow_provider_dts.stores.sql.introspection import Introspector
 
@@ -52,6 +54,10 @@ class PostgresIntrospector(Introspector):
     )
 
     def undoes_all_of(self, sql: str) -> bool:
+        return self._has_no_way_out
+
+    @cached_property
+    def _has_no_way_out(self) -> bool:
         return self.ask(_WAYS_OUT) == [(0,)]
 
     def primary_key(self, table: Table) -> list[str]:

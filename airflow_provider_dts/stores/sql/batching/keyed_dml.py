@@ -57,7 +57,7 @@ def read_keyed_dml(template: Template, insert_order: Iterable[str]) -> KeyedDml 
             assignments = change.assignments if isinstance(change, st.Update) else ()
             written, nodes = [name for name, _ in assignments], [where, *(node for _, node in assignments)]
             changed, is_insert = {name.casefold() for name in written}, False
-            pairs = [pair for pair in _equalities(where.this) if pair[0].casefold() not in changed]
+            pairs = [pair for pair in equalities(where.this) if pair[0].casefold() not in changed]
         case _:
             return None
     if not all(_stays_in_row(node, template.native) for node in nodes if node):
@@ -70,7 +70,8 @@ def read_keyed_dml(template: Template, insert_order: Iterable[str]) -> KeyedDml 
     return KeyedDml(is_insert, keys, frozenset(name.casefold() for name in written))
 
 
-def _equalities(condition: exp.Expr) -> Iterator[tuple[str, exp.Expr]]:
+def equalities(condition: exp.Expr) -> Iterator[tuple[str, exp.Expr]]:
+    """Yield each column that the condition requires to equal something, with that expression."""
     condition = condition.unnest()
     for term in condition.flatten() if isinstance(condition, exp.And) else [condition]:
         if isinstance(term, exp.EQ):

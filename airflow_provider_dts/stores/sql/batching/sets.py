@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -55,10 +56,15 @@ class _Member:
 
 
 class SetPlan:
-    def __init__(self, members: Mapping[int, _Member], *, is_indexed: bool) -> None:
+    def __init__(self, members: Mapping[int, _Member], *, is_unique: bool) -> None:
         self._members = members
-        self.is_indexed = is_indexed
-        """An index finds the rows of each key."""
+        self.is_unique = is_unique
+        """Each key has a unique index."""
+
+    @property
+    def searched_keys(self) -> dict[int, Sequence[str]]:
+        """Return the parameters that hold the key, for each template that looks rows up."""
+        return {choice: member.key for choice, member in self._members.items() if not member.is_insert}
 
     def steps(self, rows: pa.RecordBatch, choices: pa.Array) -> list[tuple[int, pa.Array]]:
         """Return the sets to run in turn, each as its template and the indices of rows that share no key."""
@@ -67,10 +73,12 @@ class SetPlan:
         # Step n runs template n % count. Each row takes the first step that follows all it must follow.
         count = max(self._members) + 1
         inserts = {choice for choice, member in self._members.items() if member.is_insert}
-        keys = self._keys(rows, choices).dictionary_encode()
-        free_from, last_insert = [0] * len(keys.dictionary), 0
+        keys = self._keys(rows, choices).dictionary_encode("encode").indices.to_numpy()
+        sizes, steps = np.bincount(keys), choices.to_numpy().astype(np.int32)
+        may_wait = (sizes[keys] > 1) | np.isin(steps, list(inserts))
+        free_from, last_insert = [0] * len(sizes), 0
         numbers = []
-        for key, choice in zip(keys.indices.to_pylist(), choices.to_pylist(), strict=True):
+        for key, choice in zip(keys[may_wait].tolist(), steps[may_wait].tolist(), strict=True):
             step = free_from[key]
             if choice in inserts:
                 step = last_insert if last_insert > step else step
@@ -79,9 +87,9 @@ class SetPlan:
                 step += (choice - step) % count
             free_from[key] = step + 1
             numbers.append(step)
-        steps = pa.array(numbers, pa.int32())
+        steps[may_wait] = numbers
         order = pc.sort_indices(steps)
-        runs = pc.run_end_encode(steps.take(order))
+        runs = pc.run_end_encode(pc.take(steps, order))
         ends = runs.run_ends.to_pylist()
         return [
             (step % count, order[start:end])
@@ -107,6 +115,9 @@ class SetPlan:
         return member.statement.filled(operand, sql)
 
     def _keys(self, rows: pa.RecordBatch, choices: pa.Array) -> pa.Array:
+        match list({(member.table, *member.key) for member in self._members.values()}):
+            case [(_, name)] if not pa.types.is_string(rows[name].type):
+                return rows[name]
         texts: dict[tuple[int, tuple[str, ...]], pa.Array] = {}
         keys = None
         for choice, member in self._members.items():
@@ -148,7 +159,7 @@ def plan_sets(
         changes.setdefault(plain.table.sql_name, {})[choice] = change
     if any(one.name in other.parents for one in tables.values() for other in tables.values()):
         return None
-    members, is_indexed = {}, True
+    members, is_unique = {}, True
     for number, (name, plain) in enumerate(tables.items()):
         own = changes[name]
         key = list(_common_key(plain, list(own.values()), parameters))
@@ -157,11 +168,7 @@ def plan_sets(
         elif not key:
             return None
         else:
-            # T-SQL compares text through functions, which the index may lack.
-            texts = {each.name.casefold() for each in plain.table.columns if pa.types.is_string(each.type)}
-            is_indexed &= any(
-                set(map(str.casefold, parts)) <= set(key) - texts for parts in plain.unique_keys
-            )
+            is_unique &= any(set(map(column_of_index_part, parts)) <= set(key) for parts in plain.unique_keys)
         for choice, change in own.items():
             members[choice] = _Member(
                 templates[choice][1],
@@ -170,7 +177,7 @@ def plan_sets(
                 number,
                 [change.keys[column] for column in key],
             )
-    return SetPlan(members, is_indexed=is_indexed)
+    return SetPlan(members, is_unique=is_unique)
 
 
 def _common_key(
@@ -182,7 +189,7 @@ def _common_key(
         return
     written = frozenset[str]().union(*(change.written for change in changes))
     drawn = {name for name, column in columns.items() if column.identity} - written
-    uniques = [set(map(_indexed_column, parts)) for parts in plain.unique_keys]
+    uniques = [set(map(column_of_index_part, parts)) for parts in plain.unique_keys]
     for name, column in columns.items():
         if all(name in unique or unique & drawn for unique in uniques) and all(
             name in change.keys and _holds_exactly(column, parameters[change.keys[name]])
@@ -191,7 +198,8 @@ def _common_key(
             yield name
 
 
-def _indexed_column(part: str) -> str:
+def column_of_index_part(part: str) -> str:
+    """Return the column, case-folded, that a part of an index tells apart; or else the part itself."""
     found = _FOLDED.fullmatch(abridge_keys(part).strip())
     return (found[1] or found[2] if found else part).casefold()
 

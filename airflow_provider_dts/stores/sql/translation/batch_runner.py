@@ -52,7 +52,7 @@ class TranslatingBatchRunner(BatchRunner, ABC):
     def _find_plain(self, name: str) -> PlainTable | None: ...
 
     @abstractmethod
-    def _as_source(self, rows: pa.RecordBatch) -> AbstractContextManager[RowSource]: ...
+    def as_source(self, rows: pa.RecordBatch) -> AbstractContextManager[RowSource]: ...
 
     def select_many(self, keyed: KeyedSelect, keys: pa.RecordBatch, max_rows: int) -> pa.Table:
         answers = []
@@ -64,7 +64,7 @@ class TranslatingBatchRunner(BatchRunner, ABC):
     def _select_set(
         self, select: OpenStatement, keyed: KeyedSelect, keys: pa.RecordBatch, max_rows: int
     ) -> pa.Table:
-        with self._as_source(keys) as source:
+        with self.as_source(keys) as source:
             assert isinstance(select.clauses, SelectClauses)
             rest = joined_to_keys(select.clauses, keyed, f"{source.sql} CROSS JOIN LATERAL")
             sql = select.filled(source.operand, f"SELECT {PLACE}, {result_columns(keyed)} {rest}")
@@ -117,7 +117,7 @@ class TranslatingBatchRunner(BatchRunner, ABC):
             steps = plan.steps(rows, choices)
             if len(steps) * self.least_rows_per_set > rows.num_rows:
                 return loop(rows, choices)
-            with self._running_sets(plan):
+            with self._running_sets(plan, rows):
                 for choice, indices in steps:
                     self._run_set(plan, choice, plan.arranged(choice, rows.take(indices)))
             return None
@@ -125,11 +125,11 @@ class TranslatingBatchRunner(BatchRunner, ABC):
         return run
 
     def _run_set(self, plan: SetPlan, choice: int, rows: pa.RecordBatch) -> None:
-        with self._as_source(rows.select(plan.columns(choice))) as source:
+        with self.as_source(rows.select(plan.columns(choice))) as source:
             sql = plan.sql(choice, source.sql, source.operand)
             self.store.native.execute(Query(sql, source.parameters, native=True))
 
-    def _running_sets(self, plan: SetPlan) -> AbstractContextManager[None]:
+    def _running_sets(self, plan: SetPlan, rows: pa.RecordBatch) -> AbstractContextManager[None]:
         return nullcontext()
 
     def _program(self, template: Template, columns: Mapping[str, Column]) -> OpenSteps:
@@ -145,13 +145,13 @@ class TranslatingBatchRunner(BatchRunner, ABC):
         }
         if len(statements) < len(programs):
             return None
-        return plan_sets(statements, self.columns, self._plain_table)
+        return plan_sets(statements, self.columns, self.plain_table)
 
     def takes_rows_together(self) -> bool:
-        plain = self._plain_table(self.table.sql_name)
+        plain = self.plain_table(self.table.sql_name)
         return plain is not None and plain.name not in plain.parents
 
-    def _plain_table(self, name: str) -> PlainTable | None:
+    def plain_table(self, name: str) -> PlainTable | None:
         try:
             return self._find_plain(name)
         except DtsError:  # No such table, which the loop will report.
