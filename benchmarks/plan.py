@@ -13,6 +13,18 @@ MARIADB_ROWS, SHEET_ROWS = 200_000, 50_000
 KEYED_ROWS = 500_000
 SIZES = (FEW, USUAL, MANY)
 SCRIPT_TURNS = {"appends": 1_000_000, "moves": 10_000}
+FEATURE_SIZES = {
+    "german": 200_000,
+    "procedure": 200,
+    "xml": 5000,
+    "jscript": 5000,
+    "xls-in": 6000,
+    "xls-out": 6000,
+    "compare": 100_000,
+    "report": 150,
+    "jobs": 150,
+}
+"""The usual size of each case that is also timed at ten times that."""
 
 
 class Key(NamedTuple):
@@ -54,6 +66,7 @@ _DEFAULT = [
     ("tsql-loops", "while cursor inserts", 10_000, "*"),
     ("tsql-queries", "not-in join lookup", FEW, "*"),
     ("tsql-queries", "not-in join lookup", KEYED_ROWS, "*"),
+    *((case, *CASES[case].shapes, n, "*") for case, rows in FEATURE_SIZES.items() for n in (rows, rows * 10)),
     ("access", "", 0, "python:3 mdb-export:3"),
     ("foodmart", "", 0, "dts:3 shell:3 dag-one-task:2 dag:2 dag-no-op:2 *"),
     ("chain", "", 0, "dag:3 dag-no-op:3 *"),

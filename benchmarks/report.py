@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.cases import CASES
 from benchmarks.harness import HERE, OURS, PEERS
-from benchmarks.plan import USUAL, Key
+from benchmarks.plan import FEATURE_SIZES, USUAL, Key
 from benchmarks.results import Result, Results
 from benchmarks.targets import MEMORY, MOST_MEGABYTES, MOST_MEMORY_GROWTH, TARGETS
 
@@ -41,8 +41,12 @@ def _sections(results: Results) -> Iterator[str]:
     )
     sizes = [f"MB at {key.rows:,} rows" for key in MEMORY[0]]
     yield _table(["`dts run`", *sizes, "Growth", "Result"], _memory(results))
+    yield "### Features at ten times their usual size"
+    yield "Each cell has the seconds at the usual size and at ten times that, and how they grew."
+    yield _table(["Work", "Usual size", "Command", "`run_package`", "Our DAG"], _growth(results))
     for name, case in CASES.items():
-        if timings := {key: result for key, result in results.timings.items() if key.case == name}:
+        timings = {key: result for key, result in results.timings.items() if key.case == name}
+        if any(key not in _feature_timings(name, key.tool) for key in timings):
             columns = sorted({(case.shapes.index(key.shape), key.rows) for key in timings})
             keys = [Key(name, "", case.shapes[shape], rows) for shape, rows in columns]
             rows = (
@@ -80,6 +84,24 @@ def _memory(results: Results) -> Iterator[list[str]]:
         small, large = (side.best.peak_megabytes or 0 for side in sides)
         is_met = max(small, large) < MOST_MEGABYTES and large <= small * MOST_MEMORY_GROWTH
         yield [title, f"{small:.0f}", f"{large:.0f}", f"{large / small - 1:+.0%}", _verdict(is_met)]
+
+
+def _feature_timings(name: str, tool: str) -> list[Key]:
+    if name not in FEATURE_SIZES or tool not in CASES[name].tools:
+        return []
+    return [Key(name, tool, CASES[name].shapes[0], FEATURE_SIZES[name] * times) for times in (1, 10)]
+
+
+def _growth(results: Results) -> Iterator[list[str]]:
+    def cell(sides: list[Result]) -> str:
+        if (gap := _gap(sides)) or not sides:
+            return gap
+        usual, large = (side.best.seconds for side in sides)
+        return f"{usual:.2f}, {large:.2f} ({large / usual:.1f}x)"
+
+    for name, size in FEATURE_SIZES.items():
+        cells = (cell([results[key] for key in _feature_timings(name, tool)]) for tool in OURS)
+        yield [CASES[name].title, f"{size:,}", *cells]
 
 
 def _panels(results: Results) -> Iterator[dict[str, object]]:

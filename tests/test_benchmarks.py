@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from benchmarks import report, runner
 from benchmarks.cases import CASES
 from benchmarks.harness import FEW, Bench, Case, Tool, Usage, Work
-from benchmarks.plan import SHEET_ROWS, USUAL, Key, default_plan
+from benchmarks.plan import FEATURE_SIZES, SHEET_ROWS, USUAL, Key, default_plan
 from benchmarks.results import Result, Results
 from benchmarks.targets import MEMORY, TARGETS
 from tests.support import postgres
@@ -51,6 +51,15 @@ def test_a_target_can_take_the_best_peer_or_leave_start_up_aside():
     text = report.tables(Results("", {key: Result([Usage(each)]) for key, each in seconds.items()}))
     assert "the best peer | 2.00 | 3.00 | 1.50x | **missed** |" in text
     assert "start-up aside | 2.50 | 2.00 | 1.25x | met |" in text
+
+
+def test_a_feature_shows_its_growth_once():
+    size = FEATURE_SIZES["report"]
+    timings = {Key("report", "dts", "", size * times): Result([Usage(1 + times)]) for times in (1, 10)}
+    text = report.tables(Results("", timings))
+    assert f"| {size} | 2.00, 11.00 (5.5x) |  |  |" in text
+    assert text.count(CASES["report"].title) == 1
+    assert timings.keys() <= default_plan().keys()
 
 
 def test_the_default_run_covers_every_target():

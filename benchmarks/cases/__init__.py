@@ -3,8 +3,10 @@
 from benchmarks.cases import (
     chain,
     excel,
+    features,
     foodmart,
     mariadb,
+    migration,
     other_stores,
     pumps,
     rejects,
@@ -25,6 +27,8 @@ CASES = (
     | rejects.CASES
     | script_loops.CASES
     | tsql.CASES
+    | features.CASES
+    | migration.CASES
     | foodmart.CASES
     | chain.CASES
     | start.CASES

@@ -1,6 +1,7 @@
-"""An .xlsx workbook to and from PostgreSQL."""
+"""An .xlsx or .xls workbook to and from PostgreSQL."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from benchmarks import data
 from benchmarks.cases.pumps import sling
 from benchmarks.harness import OURS, Bench, Case, Tool, Work
 
-_MOST_ROWS = 1_000_000
+_MOST_ROWS, _MOST_XLS_ROWS = 1_000_000, 65_000
 
 
 def _workbook(bench: Bench, shape: str, rows: int) -> Path:
@@ -38,9 +39,17 @@ def from_excel(bench: Bench, shape: str, rows: int) -> Work:
     return data.exact_copy(bench, shape, rows, timers)
 
 
-def to_excel(bench: Bench, shape: str, rows: int) -> Work:
-    table, file = data.source_table(bench, shape, rows), bench.folder / "out.xlsx"
-    timers = bench.one_step(f"excel_out_{table}", data.pump(table), source=bench.source, target=file)
+def from_xls(bench: Bench, shape: str, rows: int) -> Work:
+    """No library at hand writes the format, so the workbook is our own."""
+    table, file = data.source_table(bench, shape, rows), bench.folder / f"{shape}_{rows}.xls"
+    bench.one_step(f"xls_made_{table}", data.pump(table), source=bench.source, target=file)["dts"]()
+    timers = bench.one_step(f"xls_in_{table}", data.pump("facts$"), source=file, target=bench.target)
+    return data.exact_copy(bench, shape, rows, timers)
+
+
+def to_excel(bench: Bench, shape: str, rows: int, kind: str = "xlsx") -> Work:
+    table, file = data.source_table(bench, shape, rows), bench.folder / f"out.{kind}"
+    timers = bench.one_step(f"{kind}_out_{table}", data.pump(table), source=bench.source, target=file)
     timers |= {
         "pandas": bench.peer("pandas_to_excel", bench.source, table, file),
         "sling": sling(bench, "--src-conn", "SOURCE", "--src-stream", f"public.{table}", into=file),
@@ -58,4 +67,8 @@ _TOOLS = OURS | {"pandas": Tool("pandas"), "sling": Tool("Sling")}
 CASES = {
     "excel-in": Case("Excel to PostgreSQL", from_excel, _TOOLS | {"dlt": Tool("dlt")}, _SHAPES, _MOST_ROWS),
     "excel-out": Case("PostgreSQL to Excel", to_excel, _TOOLS, _SHAPES, _MOST_ROWS),
+    "xls-in": Case("Wide rows from an `.xls` workbook", from_xls, OURS, ["wide"], _MOST_XLS_ROWS),
+    "xls-out": Case(
+        "Wide rows to an `.xls` workbook", partial(to_excel, kind="xls"), OURS, ["wide"], _MOST_XLS_ROWS
+    ),
 }
