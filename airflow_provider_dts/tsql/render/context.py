@@ -143,6 +143,15 @@ class CaughtError(NamedTuple):
     line: int = 0
 
 
+class LateRefusal(NamedTuple):
+    """A construct that the SQL itself will refuse, if it meets certain text."""
+
+    construct: str
+    text: Value
+    refuses: Callable[[str], object] | None = None
+    """Says whether it refuses a value. None if only the engine can tell."""
+
+
 _SCOPED_SETTINGS = (
     "nesting",
     "routine_id",
@@ -248,6 +257,7 @@ class Context:
     slots: dict[str | bytes | Open, int] = field(default_factory=dict)
     """The number of each value that travels apart from the SQL."""
     tables_read: list[TableInfo] = field(default_factory=list)
+    late_refusals: list[LateRefusal] = field(default_factory=list)
     _aliases: list[str] = field(default_factory=list)
 
     def new_alias(self) -> str:
@@ -342,6 +352,7 @@ class Context:
             if re.search(pattern, text.constant):
                 raise refusal(f"{construct} {text.constant[:40]!r}")
             return text
+        self.late_refusals.append(LateRefusal(construct, text, lambda value: re.search(pattern, value)))
 
         def checked(text: Value) -> str:
             found, failure = self.dialect.match(text.sql, pattern), self.dialect.refuse(construct, text.sql)
