@@ -142,6 +142,8 @@ def test_a_comment_bars_no_retry():
         vbscript('c.Properties("Password").Value = DTSGlobalVariables("Key")'),
         vbscript('word = DTSGlobalVariables("Key").Value', 'c.Open "pwd=" & word'),
         in_python("""text = f"user={dts.globals['Who']};pwd={dts.globals['Key']}" """),
+        in_python('request.open("GET", url, False, "ann", dts.globals["Key"])'),
+        Script(language="JScript", code='request.SetCredentials("ann", DTSGlobalVariables("Key").Value, 0);'),
         in_python('login(user=dts.globals["Who"], password=dts.globals["Key"])'),
         Script(language="JScript", code='c.Open("pwd=" + DTSGlobalVariables("Key").Value);'),
     ],

@@ -7,6 +7,14 @@ from typing import NamedTuple
 
 COLLECTIONS = frozenset({"steps", "tasks", "connections"})
 """The members of a package that hold its parts."""
+PASSWORD_POSITIONS = {
+    "open": (2, 4),
+    "connect": (2,),
+    "setcredentials": (1,),
+    "loadfromsqlserver": (2, 4),
+    "loadfromstoragefile": (1,),
+}
+"""By method, the arguments that are passwords."""
 
 
 class Mention(NamedTuple):

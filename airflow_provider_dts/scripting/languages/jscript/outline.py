@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from airflow_provider_dts.scripting.languages.jscript.syntax import Node, assigned_by, is_name, line_of, walk
-from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, Mention, Outline
+from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, PASSWORD_POSITIONS, Mention, Outline
 
 
 def outline_of(tree: Node) -> Outline:
@@ -37,8 +37,8 @@ def outline_of(tree: Node) -> Outline:
                     outline.prog_ids.append(Mention(first_text(node), line_of(node)))
                 elif len(arguments) == 1 and first_text(node):
                     explained.add(id(_without(node.callee, "item")))
-                elif len(arguments) > 2 and _member(node.callee) in ("open", "connect"):
-                    labelled.append(("password=", arguments[2]))
+                elif places := PASSWORD_POSITIONS.get(_member(node.callee)):
+                    labelled += [("password=", arguments[at]) for at in places if at < len(arguments)]
             case "BinaryExpression" if node.operator == "+":
                 labelled.append((_last_text(node.left), node.right))
             case "TryStatement":

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from airflow_provider_dts.errors import did_you_mean
 from airflow_provider_dts.model.script_text import ScriptText
-from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, Mention, Outline
+from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, PASSWORD_POSITIONS, Mention, Outline
 from airflow_provider_dts.scripting.languages.uses import Root, Use
 
 FILE_NAME = "<script>"
@@ -147,8 +147,9 @@ def _read_labelled_values(everything: list[ast.AST], outline: Outline) -> None:
             case ast.Dict():
                 pairs = zip(node.keys, node.values, strict=True)
                 labelled += [(f"{_label(key)}=", value) for key, value in pairs if key]
-            case ast.Call(func=ast.Attribute(attr="open" | "connect"), args=[_, _, password, *_]):
-                labelled.append(("password=", password))
+            case ast.Call(func=ast.Attribute(attr=method), args=arguments):
+                places = PASSWORD_POSITIONS.get(method.replace("_", ""), ())
+                labelled += [("password=", arguments[at]) for at in places if at < len(arguments)]
             case ast.JoinedStr():
                 labelled += [(_label(before), after) for before, after in pairwise(node.values)]
             case ast.BinOp(op=ast.Add()):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, Mention, Outline
+from airflow_provider_dts.scripting.languages.outline import COLLECTIONS, PASSWORD_POSITIONS, Mention, Outline
 from airflow_provider_dts.vbscript import Script, nodes
 
 # None of these runs SQL or a program, whatever object it is applied to.
@@ -15,14 +15,6 @@ _HARMLESS_MEMBERS = {
     *("add", "exists", "keys", "items", "remove", "removeall", "comparemode", "writeline", "write"),
     *("pattern", "global", "ignorecase", "test", "replace", "number", "description", "clear", "raise"),
     *("currentsourcerow", "destinationrowscomplete", "errorrows", "errorcode", "transformstatus"),
-}
-# By method, the arguments that are passwords.
-_PASSWORD_POSITIONS = {
-    "open": (2, 4),
-    "connect": (2,),
-    "setcredentials": (1,),
-    "loadfromsqlserver": (2, 4),
-    "loadfromstoragefile": (1,),
 }
 
 
@@ -53,8 +45,8 @@ def outline_of(script: Script) -> Outline:
                 outline.walks_package |= key in COLLECTIONS and id(node) not in explained
             case nodes.Call(args=[nodes.Literal(value=str()) | nodes.Name()]):
                 explained.add(id(_without(node.target, "item")))
-            case nodes.Call(target=nodes.Member(key=key)) if key in _PASSWORD_POSITIONS:
-                passwords = [node.args[at] for at in _PASSWORD_POSITIONS[key] if at < len(node.args)]
+            case nodes.Call(target=nodes.Member(key=key)) if key in PASSWORD_POSITIONS:
+                passwords = [node.args[at] for at in PASSWORD_POSITIONS[key] if at < len(node.args)]
                 labelled += [("password=", password) for password in passwords]
             case nodes.OnError(target="next"):
                 outline.handles_errors = True
