@@ -121,9 +121,14 @@ class ScriptError(DtsError):
         return f"{place}: {self.without_place}" if place else self.without_place
 
     @property
+    def summary(self) -> str:
+        """Return the description and the detail, without the error's number."""
+        return ": ".join(filter(None, [self.description, self.detail]))
+
+    @property
     def without_place(self) -> str:
         """Return the message without the script's name and line."""
-        return f"{': '.join(filter(None, [self.description, self.detail]))} (VBScript error {self.number})"
+        return f"{self.summary} (VBScript error {self.number})"
 
 
 class ScriptSyntaxError(ScriptError):

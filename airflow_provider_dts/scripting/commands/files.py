@@ -31,8 +31,8 @@ _END_OF_TEXT = b"\x1a"
 class FileCommands:
     """Each public method that is named after a command runs it."""
 
-    def __init__(self, place: Surroundings, arguments: Arguments) -> None:
-        self._place, (self._switches, self._words) = place, arguments
+    def __init__(self, place: Surroundings, arguments: Arguments | None = None) -> None:
+        self._place, (self._switches, self._words) = place, arguments or Arguments(set(), [])
 
     def path(self, word: str) -> str:
         if paths.has_wildcard(plain(word)) and not paths.has_wildcard(word):  # It came from a global.

@@ -16,10 +16,11 @@ from airflow_provider_dts.scripting.com.filesystem import paths
 from airflow_provider_dts.scripting.commands import arguments
 from airflow_provider_dts.scripting.commands.arithmetic import calculate
 from airflow_provider_dts.scripting.commands.batch import BatchFile
+from airflow_provider_dts.scripting.commands.conditions import holds
 from airflow_provider_dts.scripting.commands.failures import CommandFailures
 from airflow_provider_dts.scripting.commands.files import FileCommands
 from airflow_provider_dts.scripting.commands.folders import CurrentFolders
-from airflow_provider_dts.scripting.commands.loops import holds, turns
+from airflow_provider_dts.scripting.commands.loops import turns
 from airflow_provider_dts.scripting.commands.redirection import Terminal
 from airflow_provider_dts.scripting.commands.review import review
 from airflow_provider_dts.scripting.commands.script_host import Console, WScript, pause, run_script
@@ -156,7 +157,7 @@ class _Interpreter:
                     return self._loop(command._replace(items=self._late(command.items)))
         except ScriptError as error:
             self._place.error_level = 1
-            return self._failed(_described(error))
+            return self._failed(error.summary)
         return 0
 
     def _late(self, text: str) -> str:
@@ -273,7 +274,7 @@ class _Interpreter:
                 return 1
             self._place.error_level = 1
             is_harmless = _had_nothing_to_do(name, given.words, error)
-            return self._failed(f"{name}: {_described(error)}", is_harmless=is_harmless)
+            return self._failed(f"{name}: {error.summary}", is_harmless=is_harmless)
         self._failures.pass_over()
         self._place.error_level = 0
         return 0
@@ -356,7 +357,3 @@ def _had_nothing_to_do(name: str, words: list[str], error: ScriptError) -> bool:
         return error.number in (paths.FILE_NOT_FOUND, paths.PATH_NOT_FOUND)
     is_sweep = name in ("move", "ren") and paths.has_wildcard("".join(words[:1]))
     return is_sweep and error.number == paths.FILE_NOT_FOUND
-
-
-def _described(error: ScriptError) -> str:
-    return ": ".join(filter(None, [error.description, error.detail]))

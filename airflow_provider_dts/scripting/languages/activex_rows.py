@@ -12,14 +12,14 @@ from airflow_provider_dts.pump.stages.row_step import ScriptColumns
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.scripting.languages.activex import wrong_result
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.transform import row_objects as objects
 from airflow_provider_dts.vbscript import ScriptError, ScriptStoppedError
 from airflow_provider_dts.vbscript.runtime.region import Region
 
 
 def row_collections(
-    script: ScriptTransformation, columns: ScriptColumns, pump: Pumping
+    script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext
 ) -> dict[str, objects.Named]:
     row, lookups = pump.row, pump.lookups
     check = columns.values.check if columns.always_check or facts_of(script).handles_errors else None

@@ -37,7 +37,7 @@ class TaskLookups(Protocol):
     def in_sets(self, name: str) -> SetLookup | None: ...
 
 
-class Pumping(NamedTuple):
+class PumpContext(NamedTuple):
     """What a pump gives to each of its scripts."""
 
     context: StepContext
@@ -75,11 +75,11 @@ class Language(ABC):
         """Run a workflow script, and return what it decides for its step."""
 
     @abstractmethod
-    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
         """Start a transformation, and return its function for each phase."""
 
     def start_batches(
-        self, script: ScriptTransformation, pump: Pumping
+        self, script: ScriptTransformation, pump: PumpContext
     ) -> Callable[[pa.RecordBatch], object]:
         """Start a transformation of whole batches, if the language `takes_batches`."""
         raise UnsupportedError(f"A script in {script.language} cannot take a whole batch.")

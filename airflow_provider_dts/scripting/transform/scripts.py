@@ -15,7 +15,7 @@ from airflow_provider_dts.pump.stages.current_row import CurrentRow
 from airflow_provider_dts.pump.stages.row_step import RowStep, ScriptColumns
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.scripting.languages import language_of
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.transform.lookup_sessions import LookupSessions
 
 
@@ -25,17 +25,17 @@ class Scripts:
     ) -> None:
         self._task, self._context, self._sessions, self._cleanup = task, context, sessions, cleanup
         self._has_failed = False
-        self._shared: Pumping | None = None
+        self._shared: PumpContext | None = None
 
     def start(self, script: ScriptTransformation, row: CurrentRow, columns: ScriptColumns) -> RowStep:
-        step = language_of(script).start_rows(script, columns, self._pumping(row))
+        step = language_of(script).start_rows(script, columns, self._pump_context(row))
         step.on_error = partial(self._keep_first_error, script)
         return step
 
     def start_batches(
         self, script: ScriptTransformation, row: CurrentRow
     ) -> Callable[[pa.RecordBatch], object]:
-        return language_of(script).start_batches(script, self._pumping(row))
+        return language_of(script).start_batches(script, self._pump_context(row))
 
     def _keep_first_error(self, script: ScriptTransformation, error: Exception) -> None:
         """Have the step's error, if it fails, show where a script first failed."""
@@ -48,10 +48,10 @@ class Scripts:
             note = "\n".join(["The script's first error was at:", stack, *notes_of(error)])
             self._cleanup.push(lambda _, failure, __: failure.add_note(note) if failure else None)
 
-    def _pumping(self, row: CurrentRow) -> Pumping:
+    def _pump_context(self, row: CurrentRow) -> PumpContext:
         from airflow_provider_dts.scripting.transform.lookups import PumpLookups
 
         if not self._shared:  # A task's scripts share its lookups, and their caches.
             lookups = PumpLookups(self._task, self._context, self._sessions, row)
-            self._shared = Pumping(self._context, row, lookups, self._cleanup)
+            self._shared = PumpContext(self._context, row, lookups, self._cleanup)
         return self._shared

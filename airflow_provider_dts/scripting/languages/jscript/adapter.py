@@ -11,7 +11,7 @@ from airflow_provider_dts.model.transformations import ScriptTransformation
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.scripting.com.prog_ids import get_object_refusal, prog_id_refusal
 from airflow_provider_dts.scripting.languages.activex import ActiveXLanguage, lacking_members
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.languages.jscript.outline import first_text, outline_of
 from airflow_provider_dts.scripting.languages.jscript.syntax import is_name, line_of, parse, walk
 from airflow_provider_dts.scripting.languages.outline import Outline
@@ -67,7 +67,7 @@ class JScript(ActiveXLanguage):
 
         return JScriptInstance(script.code, step_host(script, context, objects), context.signal, fixed)
 
-    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
         from airflow_provider_dts.pump.stages.row_step import RowStep
         from airflow_provider_dts.scripting.languages import activex_rows as rows
 

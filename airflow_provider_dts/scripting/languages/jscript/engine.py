@@ -155,10 +155,10 @@ class JScriptInstance:
         except BaseException as error:
             found = as_script_error(error) if isinstance(error, Exception) else None
             if found is None or isinstance(found, ScriptStoppedError):
-                self._fatal = JScriptStoppedError(found.number, _described(found)) if found else error
+                self._fatal = JScriptStoppedError(found.number, found.summary) if found else error
             else:
                 number = found.number + _SCRIPT_FACILITY * (0 < found.number < 2**16)
-                return json.dumps([None, {"number": number, "description": _described(found)}])
+                return json.dumps([None, {"number": number, "description": found.summary}])
         return json.dumps([None, {"stops": True}])
 
     def _attend(self, *, is_progress: bool) -> None:
@@ -249,10 +249,6 @@ _REQUESTS: dict[str, Callable[..., Variant]] = {
     "date_text": lambda _, instant, style: _formatted("formatdatetime", local_moment(instant), style),
     "number_text": lambda _, number: _formatted("formatnumber", number, 2),
 }
-
-
-def _described(error: ScriptError) -> str:
-    return ": ".join(filter(None, [error.description, error.detail]))
 
 
 def _too_long(what: str, cause: str) -> JScriptStoppedError:

@@ -9,7 +9,7 @@ from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.script_text import ScriptText
 from airflow_provider_dts.model.transformations import ScriptTransformation
 from airflow_provider_dts.runtime.context import StepContext
-from airflow_provider_dts.scripting.languages.base import ANSWERS, Language, Pumping, WorkflowAnswer
+from airflow_provider_dts.scripting.languages.base import ANSWERS, Language, PumpContext, WorkflowAnswer
 from airflow_provider_dts.scripting.languages.outline import Outline
 from airflow_provider_dts.scripting.languages.python.host import call_python
 from airflow_provider_dts.scripting.languages.python.outline import (
@@ -56,13 +56,13 @@ class Python(Language):
                 return answer
         raise DtsError("The workflow script must return 'execute', 'skip', 'later', True or False.")
 
-    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
         from airflow_provider_dts.scripting.languages.python.transformation import start_rows
 
         return start_rows(script, columns, pump)
 
     def start_batches(
-        self, script: ScriptTransformation, pump: Pumping
+        self, script: ScriptTransformation, pump: PumpContext
     ) -> Callable[[pa.RecordBatch], object]:
         from airflow_provider_dts.scripting.languages.python.transformation import start_batches
 

@@ -14,7 +14,7 @@ from airflow_provider_dts.pump.mapping import ColumnFinder
 from airflow_provider_dts.pump.stages import statuses
 from airflow_provider_dts.pump.stages.current_row import CurrentRow, RowFailure
 from airflow_provider_dts.pump.stages.row_step import RowStep, ScriptColumns
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.languages.python.host import Dts, call_function, load_python
 
 _STATUSES = {
@@ -32,7 +32,7 @@ _STATUSES = {
 
 
 class PumpDts(Dts):
-    def __init__(self, pump: Pumping) -> None:
+    def __init__(self, pump: PumpContext) -> None:
         super().__init__(pump.context)
         self._row, self._lookups = pump.row, pump.lookups
 
@@ -96,7 +96,7 @@ class _Destination(_Columns):
             self[name] = value
 
 
-def start_rows(script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+def start_rows(script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
     context, row, dts = pump.context, pump.row, PumpDts(pump)
     namespace = load_python(script, context, dts, pump.cleanup)
     arguments = dts, _Columns("The source", row.schema.names, row.source), _Destination(row, columns)
@@ -115,7 +115,7 @@ def start_rows(script: ScriptTransformation, columns: ScriptColumns, pump: Pumpi
     return RowStep({phase: partial(call, name) for phase, name in script.entry_points().items()})
 
 
-def start_batches(script: ScriptTransformation, pump: Pumping) -> Callable[[pa.RecordBatch], object]:
+def start_batches(script: ScriptTransformation, pump: PumpContext) -> Callable[[pa.RecordBatch], object]:
     context, row, dts = pump.context, pump.row, PumpDts(pump)
     namespace = load_python(script, context, dts, pump.cleanup)
 

@@ -11,7 +11,7 @@ from airflow_provider_dts.model.transformations import ScriptTransformation
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.scripting.com.prog_ids import get_object_refusal, prog_id_refusal
 from airflow_provider_dts.scripting.languages.activex import ActiveXLanguage, lacking_members
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.languages.outline import Outline
 from airflow_provider_dts.scripting.languages.uses import Use
 from airflow_provider_dts.scripting.languages.vbscript.outline import outline_of
@@ -58,7 +58,7 @@ class VBScript(ActiveXLanguage):
 
         return start_script(script, context, objects)
 
-    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+    def start_rows(self, script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
         from airflow_provider_dts.scripting.languages.vbscript.transformation import start_rows
 
         return start_rows(script, columns, pump)

@@ -18,15 +18,15 @@ from airflow_provider_dts.scripting.languages.activex_rows import (
     row_collections,
     row_reports,
 )
-from airflow_provider_dts.scripting.languages.base import Pumping
+from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.languages.vbscript.host import global_variables, start_script
-from airflow_provider_dts.scripting.transform.columnar.setting import on_columns
+from airflow_provider_dts.scripting.transform.columnar.preparing import on_columns
 from airflow_provider_dts.scripting.transform.converted_columns import converted_columns
 from airflow_provider_dts.scripting.transform.shortcuts import add_shortcuts
 from airflow_provider_dts.vbscript import Script, ScriptError, compiled
 
 
-def start_rows(script: ScriptTransformation, columns: ScriptColumns, pump: Pumping) -> RowStep:
+def start_rows(script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext) -> RowStep:
     (context, row, lookups, cleanup), facts = pump, facts_of(script)
     collections, names = row_collections(script, columns, pump), row_reports(row)
     by_key = {name.lower(): each for name, each in collections.items()}

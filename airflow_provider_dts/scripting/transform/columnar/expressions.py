@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from airflow_provider_dts.pump.set_lookup import SetLookup
 from airflow_provider_dts.scripting.objects.constants import CONSTANTS
 from airflow_provider_dts.scripting.transform.columnar import dates, logic, numbers, texts
+from airflow_provider_dts.scripting.transform.columnar.batch_columns import BatchColumns, look_up
 from airflow_provider_dts.scripting.transform.columnar.names import CLOCKS, PURE_FUNCTIONS
 from airflow_provider_dts.scripting.transform.columnar.operations import Kernel, apply
-from airflow_provider_dts.scripting.transform.columnar.sheet import Sheet, look_up
 from airflow_provider_dts.scripting.transform.columnar.values import (
     Constant,
     LookupRow,
@@ -46,8 +46,8 @@ _HOST_CONSTANTS = {name.lower(): value for name, value in CONSTANTS.items()}
 
 
 @dataclass(frozen=True)
-class ScriptSetting:
-    """What stays the same from batch to batch."""
+class ColumnarScript:
+    """A transformation script, with all that stays the same from batch to batch."""
 
     module: ModuleScope
     main: nodes.Procedure
@@ -76,11 +76,11 @@ class Frame:
 
 
 class Expressions(ABC):
-    def __init__(self, setting: ScriptSetting, sheet: Sheet, count: int) -> None:
-        self.setting, self.sheet = setting, sheet
+    def __init__(self, script: ColumnarScript, columns: BatchColumns, count: int) -> None:
+        self.script, self.columns = script, columns
         self.here = self.everywhere = pa.repeat(True, count)
         self.nowhere = pc.invert(self.everywhere)
-        self.frame = self._top = Frame(setting.module.top)
+        self.frame = self._top = Frame(script.module.top)
 
     @abstractmethod
     def call(self, procedure: nodes.Procedure, arguments: Sequence[nodes.Node]) -> Segments: ...
@@ -92,7 +92,7 @@ class Expressions(ABC):
             case nodes.Parenthesized():
                 return self.value(node.inner)
             case nodes.Name(key="err") | nodes.Member(key="number", target=nodes.Name(key="err")):
-                if self.setting.starts_without_error:
+                if self.script.starts_without_error:
                     return self.same(0)
             case nodes.Name():
                 return self._named(node, self.frame.scope.resolve(node.key), [])
@@ -155,7 +155,7 @@ class Expressions(ABC):
         scope, found = self.frame.scope, self.frame.scope.resolve(key)
         if not isinstance(found, Variable) or found.is_constant:
             raise NotCompiledError
-        if found.storage is Storage.GLOBAL and (key in self.setting.scratch or key in self.setting.counters):
+        if found.storage is Storage.GLOBAL and (key in self.script.scratch or key in self.script.counters):
             return self._top.cells.setdefault(key, Cell([]))
         if key not in self.frame.cells:
             is_array = isinstance(dim := _declaration(scope, key), nodes.Dim) and dim.bounds is not None
@@ -193,21 +193,21 @@ class Expressions(ABC):
         return name.key.startswith("dts") and isinstance(found, Variable) and found.storage is Storage.OUTSIDE
 
     def _collection(self, name: nodes.Name) -> Named:
-        if name.key not in self.setting.collections:
+        if name.key not in self.script.collections:
             raise NotCompiledError
-        return self.setting.collections[name.key]
+        return self.script.collections[name.key]
 
     def _read(self, name: nodes.Name, key: Variant) -> Segments:
         if name.key in ("dtssource", "dtsdestination"):
-            return self.sheet.read(self.member(name, key), self.here)
+            return self.columns.read(self.member(name, key), self.here)
         if name.key != "dtsglobalvariables" or type(key) is not str:
             raise NotCompiledError
-        return self.value(nodes.Literal(name.line, self.setting.read_global(key)))
+        return self.value(nodes.Literal(name.line, self.script.read_global(key)))
 
     def _look_up(self, owner: nodes.Node, arguments: Sequence[nodes.Node]) -> Segments:
         if not (item := self.item(owner)) or item[0].key != "dtslookups" or isinstance(owner, nodes.Member):
             raise NotCompiledError
-        if not (in_sets := self.setting.in_sets((lookup := self.member(*item)).name)):
+        if not (in_sets := self.script.in_sets((lookup := self.member(*item)).name)):
             raise NotCompiledError
         return look_up(lookup, in_sets, [self.value(each) for each in arguments], self.here)
 
@@ -215,7 +215,7 @@ class Expressions(ABC):
         self, name: nodes.Name, found: Variable | nodes.Procedure | Builtin, arguments: Sequence[nodes.Node]
     ) -> Segments:
         if isinstance(found, nodes.Procedure):
-            with self.sheet.keeping_what_was_read():
+            with self.columns.keeping_what_was_read():
                 return self.call(found, arguments)
         if isinstance(found, Builtin):
             return self._builtin(name.key, found, arguments)
@@ -267,7 +267,7 @@ class Expressions(ABC):
             case nodes.Call(target=nodes.Name(key="formatdatetime" as key)):
                 return isinstance(self.frame.scope.resolve(key), Builtin)
         return (
-            id(node) in self.setting.surveyed
+            id(node) in self.script.surveyed
             or isinstance(node, nodes.Literal)
             or all(
                 (isinstance(data, Typed) and data.subtype not in (str, object))

@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.pump.stages.row_step import MAX_DOUBTS, ColumnRun, ScriptColumns
+from airflow_provider_dts.scripting.transform.columnar.batch_columns import BatchColumns
 from airflow_provider_dts.scripting.transform.columnar.counters import RowCounter
 from airflow_provider_dts.scripting.transform.columnar.expressions import (
     Cell,
+    ColumnarScript,
     Expressions,
     Frame,
-    ScriptSetting,
 )
-from airflow_provider_dts.scripting.transform.columnar.sheet import Sheet
 from airflow_provider_dts.scripting.transform.columnar.values import (
     LONG,
     Constant,
@@ -49,14 +49,14 @@ class _GivenUpError(Exception):
     pass
 
 
-def run_on_columns(setting: ScriptSetting, columns: ScriptColumns, batch: pa.RecordBatch) -> ColumnRun | None:
+def run_on_columns(script: ColumnarScript, columns: ScriptColumns, batch: pa.RecordBatch) -> ColumnRun | None:
     """Run the script on a batch, or return None if it had better take each row itself."""
     # No one row is current here, so nothing that a row holds or formats can vouch for a date.
-    region = copy(setting.region)
+    region = copy(script.region)
     region.just_formatted, region.is_proven = None, lambda _: False
     token, outer_region = ACTIVE.set(Meter(Limits())), REGION.set(region)
     try:
-        return _Run(setting, Sheet(batch, columns), batch.num_rows).result()
+        return _Run(script, BatchColumns(batch, columns), batch.num_rows).result()
     except (
         _GivenUpError,
         NotCompiledError,
@@ -73,23 +73,23 @@ def run_on_columns(setting: ScriptSetting, columns: ScriptColumns, batch: pa.Rec
 
 
 class _Run(Expressions):
-    def __init__(self, setting: ScriptSetting, sheet: Sheet, count: int) -> None:
-        super().__init__(setting, sheet, count)
+    def __init__(self, script: ColumnarScript, columns: BatchColumns, count: int) -> None:
+        super().__init__(script, columns, count)
         self._exits: dict[str, pa.Array] = {}
         self._lost = self.nowhere
         self._statements = self._depth = 0
 
     def result(self) -> ColumnRun:
-        counters = {key: RowCounter(*each, len(self.here)) for key, each in self.setting.counters.items()}
+        counters = {key: RowCounter(*each, len(self.here)) for key, each in self.script.counters.items()}
         for key, counter in counters.items():
             self.cell(key).parts = counter.before_rows()
-        returned = self.apply(_status, [self.call(self.setting.main, [])])
+        returned = self.apply(_status, [self.call(self.script.main, [])])
         statuses = pa.nulls(len(self.here), LONG)
         for where, data in in_arrow_types(returned):
             if isinstance(data, Constant | Typed):
                 values = data.values if isinstance(data, Typed) else pa.scalar(data.value, LONG)
                 statuses = pc.if_else(where, values, statuses)
-        assigned, sure = self.sheet.converted(pc.and_not(self.covered(returned), self._lost))
+        assigned, sure = self.columns.converted(pc.and_not(self.covered(returned), self._lost))
         for key, counter in counters.items():
             sure = pc.and_(sure, counter.rows_as_foreseen(self.cell(key).parts))
         return ColumnRun(assigned, statuses, pc.invert(sure), list(counters.values()))
@@ -97,7 +97,7 @@ class _Run(Expressions):
     def call(self, procedure: nodes.Procedure, arguments: Sequence[nodes.Node]) -> Segments:
         if len(arguments) != len(procedure.parameters) or self._depth == _MAX_DEPTH:
             raise NotCompiledError
-        frame = Frame(self.setting.module.scopes[id(procedure)])
+        frame = Frame(self.script.module.scopes[id(procedure)])
         for parameter, argument in zip(procedure.parameters, arguments, strict=True):
             by_reference = frame.scope.locals[parameter.key].storage is Storage.REFERENCE
             frame.cells[parameter.key] = self._passed(argument, by_reference)
@@ -172,7 +172,7 @@ class _Run(Expressions):
                 | nodes.CallStatement(
                     call=nodes.Call(target=nodes.Member(key="clear", target=nodes.Name(key="err")), args=[])
                 )
-            ) if self.setting.starts_without_error:
+            ) if self.script.starts_without_error:
                 return self.here
             case nodes.Exit(keyword=keyword):
                 self._exits[keyword] = pc.or_(self._exits.get(keyword, self.nowhere), self.here)
@@ -184,7 +184,7 @@ class _Run(Expressions):
             ].key == "dtsdestination":
                 value = self.value(statement.value)
                 with self.reading_dates([statement.value], [value]):
-                    return self.covered(self.sheet.write(self.member(*item), value, self.here))
+                    return self.covered(self.columns.write(self.member(*item), value, self.here))
             case nodes.CallStatement(call=nodes.Call(target=nodes.Name() as name) as call) if isinstance(
                 procedure := self.frame.scope.resolve_callee(name.key), nodes.Procedure
             ):

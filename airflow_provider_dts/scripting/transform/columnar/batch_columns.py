@@ -54,7 +54,7 @@ from airflow_provider_dts.vbscript import EMPTY, to_python
 from airflow_provider_dts.vbscript.runtime.values import Date
 
 
-class Sheet:
+class BatchColumns:
     def __init__(self, batch: pa.RecordBatch, columns: ScriptColumns) -> None:
         self._batch, self._columns = batch, columns
         self._everywhere = pa.repeat(True, batch.num_rows)

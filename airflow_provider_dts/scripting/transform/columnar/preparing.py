@@ -1,4 +1,4 @@
-"""Decides what of its surroundings a script may use while it runs on whole columns."""
+"""Decides which names, globals and lookups a script may use while it runs on whole columns."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.scripting.languages.base import TaskLookups
 from airflow_provider_dts.scripting.languages.vbscript.host import global_variables
 from airflow_provider_dts.scripting.transform.columnar.counters import counter_steps
-from airflow_provider_dts.scripting.transform.columnar.expressions import ScriptSetting
+from airflow_provider_dts.scripting.transform.columnar.expressions import ColumnarScript
 from airflow_provider_dts.scripting.transform.columnar.names import (
     scratch_variables,
     starts_without_error,
@@ -61,7 +61,7 @@ def on_columns(
     scratch, is_clear = scratch_variables(module, main), starts_without_error(module, main)
     steps = counter_steps(module.scopes[id(main)])
     counters = {key: (instance.variable(key), step) for key, step in steps if key not in scratch}
-    setting = ScriptSetting(
+    prepared = ColumnarScript(
         module,
         main,
         scratch,
@@ -73,4 +73,4 @@ def on_columns(
         surveyed,
         counters,
     )
-    return partial(run_on_columns, setting, columns)
+    return partial(run_on_columns, prepared, columns)
