@@ -35,7 +35,7 @@ class ExceptionFiles:
                 errors.append(self._line(reject.source))
         self._write(self._errors, errors)
         self._write(self._sources, (self._line(reject.source) for reject in rejects if reject.source))
-        refused = (reject.destination.values() for reject in rejects if reject.destination)
+        refused = (reject.destination for reject in rejects if reject.destination)
         self._write(self._destinations, map(self._line, refused))
 
     def _line(self, values: Iterable[object]) -> str:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from operator import attrgetter
 
 import pyarrow as pa
 
@@ -15,10 +16,8 @@ from airflow_provider_dts.pump.rows import AbortError, Counts, Reject, Rows
 from airflow_provider_dts.pump.rules import Rules
 from airflow_provider_dts.pump.stages.base import Stage
 from airflow_provider_dts.pump.writers.base import Refusal, Writer
-from airflow_provider_dts.stores.arrow_text import show
 
 _REJECTS_HELD = 2000
-_COLUMNS_SHOWN = 12
 
 
 class Pipeline:
@@ -69,7 +68,7 @@ class Pipeline:
                 culprit = self._writer.find_culprit(error)
                 self._stage.after_batch()
             if culprit:
-                self._reject(_with_values(culprit), fatal=True)
+                self._reject(culprit, fatal=True)
             raise
         if self._sent > sent_before:
             self._stage.after_batch()
@@ -151,8 +150,7 @@ class Pipeline:
                 self._stage.after_write(rows, refusals)
 
     def _settle(self, rows: Rows, refusals: Sequence[Refusal]) -> None:
-        refused = map(_with_values, rows.refused(refusals))
-        for reject in sorted([*refused, *rows.rejects], key=lambda reject: reject.number):
+        for reject in sorted([*rows.refused(refusals), *rows.rejects], key=attrgetter("number")):
             self._reject(reject, fatal=self._rules.all_or_nothing and reject.destination is not None)
         if len(self._unkept) >= _REJECTS_HELD:
             self._keep_rejects()
@@ -216,16 +214,3 @@ def _split_at_rejects(rows: Rows) -> Iterator[Rows]:
         yield replace(rows.part(start, stop), rejects=[reject])
         start = stop
     yield rows.part(start, len(rows))
-
-
-def _with_values(reject: Reject) -> Reject:
-    """Add the row's values to the reason, named columns first, as a server may name only a constraint."""
-    if not (row := reject.destination):
-        return reject
-    if len(row) > _COLUMNS_SHOWN:
-        said = reject.reason.casefold()
-        names = sorted(row, key=lambda name: name.casefold() not in said)[:_COLUMNS_SHOWN]
-        shown = [*(f"{name} = {show(row[name])}" for name in names), "..."]
-    else:
-        shown = [f"{name} = {show(value)}" for name, value in row.items()]
-    return Reject(reject.number, f"{reject.reason}\nThe row has {', '.join(shown)}.", *reject[2:])

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from airflow_provider_dts.errors import DtsError
+from airflow_provider_dts.stores.arrow_text import MAX_SHOWN_CHARACTERS, show
 from airflow_provider_dts.stores.dates import odd_text
+
+_COLUMNS_SHOWN = 12
 
 
 class Reject(NamedTuple):
@@ -17,7 +20,7 @@ class Reject(NamedTuple):
     """Of the source row, from 1. It is 0 for a row that a script wrote before or after the source's."""
     reason: str
     source: Sequence[object]
-    destination: dict[str, object] | None = None
+    destination: Sequence[object] | None = None
     """The converted row, if it got as far as the destination."""
     in_exception_file: bool = True
 
@@ -62,20 +65,24 @@ class Rows:
         kinds = None if self.kinds is None else self.kinds.filter(mask)
         return replace(self, values=self.values.filter(mask), numbers=self.numbers.filter(mask), kinds=kinds)
 
+    def about(self, index: int, message: str) -> str:
+        """Return a message that starts by naming a destination row's source row."""
+        return str(Reject(self.numbers[index].as_py(), message, ()))
+
     def reject(self, index: int, reason: str) -> Reject:
         return self.refused([(index, reason)])[0]
 
     def refused(self, refusals: Sequence[tuple[int, str]]) -> list[Reject]:
-        """Return a reject for each destination row's index and reason."""
+        """Return a reject for each destination row's index and reason. The row's values join the reason."""
         if not refusals:
             return []
-        indices, reasons = zip(*refusals, strict=True)
-        numbers, names = self.numbers.take(list(indices)).to_pylist(), self.values.schema.names
-        sources = iter(rows_at(self.source, [number - self.first_number for number in numbers if number]))
-        return [
-            Reject(number, reason, next(sources) if number else (), dict(zip(names, row, strict=True)))
-            for number, reason, row in zip(numbers, reasons, rows_at(self.values, indices), strict=True)
-        ]
+        indices = [index for index, _ in refusals]
+        numbers = self.numbers.take(pa.array(indices, pa.int64())).to_pylist()
+        columns = _columns_at(self.values, indices)
+        reasons = _with_values([reason for _, reason in refusals], self.values.schema.names, columns)
+        read = iter(rows_at(self.source, [number - self.first_number for number in numbers if number]))
+        sources = [next(read) if number else () for number in numbers]
+        return list(map(Reject, numbers, reasons, sources, _as_rows(columns, len(indices))))
 
 
 @dataclass
@@ -110,13 +117,43 @@ def row_at(batch: pa.RecordBatch, index: int) -> list[object]:
 
 def rows_at(batch: pa.RecordBatch, indices: Sequence[int]) -> Sequence[Sequence[object]]:
     """Return many rows, in less time than `row_at` takes for each."""
-    if not (indices and batch.num_columns):
-        return [()] * len(indices)
+    return _as_rows(_columns_at(batch, indices), len(indices)) if indices else []
+
+
+def _columns_at(batch: pa.RecordBatch, indices: Sequence[int]) -> list[list[object]]:
+    wanted = pa.array(indices, pa.int64())
     try:
-        some = batch.take(pa.array(indices, pa.int64()))
+        return [python_values(column.take(wanted)) for column in batch.columns]
     except pa.ArrowNotImplementedError:  # Arrow cannot take from a view.
-        return [row_at(batch, index) for index in indices]
-    return list(zip(*map(python_values, some.columns), strict=True))
+        return [[_python_value(column[index]) for index in indices] for column in batch.columns]
+
+
+def _as_rows(columns: Sequence[Sequence[object]], count: int) -> Sequence[Sequence[object]]:
+    return list(zip(*columns, strict=True)) if columns else [()] * count
+
+
+def _with_values(reasons: list[str], names: Sequence[str], columns: Sequence[Sequence[object]]) -> list[str]:
+    """Add each row's values to its reason, named columns first, as a server may name only a constraint."""
+
+    def most_telling(reason: str, row: Sequence[str]) -> list[str]:
+        said = reason.casefold()
+        places = sorted(range(len(names)), key=lambda place: names[place].casefold() not in said)
+        return [*(row[place] for place in places[:_COLUMNS_SHOWN]), "..."]
+
+    if not names:
+        return reasons
+    shown = (map(f"{name} = ".__add__, _shown(values)) for name, values in zip(names, columns, strict=True))
+    rows: Iterable[Sequence[str]] = zip(*shown, strict=True)
+    if len(names) > _COLUMNS_SHOWN:
+        rows = map(most_telling, reasons, rows)
+    return [f"{reason}\nThe row has {', '.join(row)}." for reason, row in zip(reasons, rows, strict=True)]
+
+
+def _shown(values: Sequence[Any]) -> Iterator[str]:
+    """Do `show` for a column, with a short cut for whole numbers and short text."""
+    kinds = set(map(type, values))
+    is_short_text = kinds == {str} and max(map(len, values)) <= MAX_SHOWN_CHARACTERS
+    return map(repr if kinds == {int} or is_short_text else show, values)
 
 
 def python_values(values: pa.Array) -> list[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import uuid
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -41,13 +42,13 @@ def without_secrets(rejects: Sequence[Reject], secrets: Secrets) -> Sequence[Rej
     if not secrets:
         return rejects
     values = [*chain.from_iterable(reject.source for reject in rejects)]
-    values += chain.from_iterable(reject.destination.values() for reject in rejects if reject.destination)
+    values += chain.from_iterable(reject.destination or () for reject in rejects)
     if bytes not in set(map(type, values)) and secrets.mask_value(text := " ".join(map(str, values))) == text:
         return rejects
     return [
         reject._replace(
             source=list(map(masked, reject.source)),
-            destination=(row := reject.destination) and {name: masked(value) for name, value in row.items()},
+            destination=reject.destination and list(map(masked, reject.destination)),
         )
         for reject in rejects
     ]
@@ -100,6 +101,8 @@ def as_csv(rejects: pa.RecordBatch, *, header: bool = True) -> bytes:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    from airflow_provider_dts.stores.arrow_text import content_bytes
+
     def quoted(cells: pa.Array) -> pa.Array:
         cells = cells.cast(pa.string()).fill_null("")
         if (is_odd := pc.match_substring_regex(cells, "^[^0-9A-Za-z]")).true_count:
@@ -107,7 +110,10 @@ def as_csv(rejects: pa.RecordBatch, *, header: bool = True) -> bytes:
             cells = pc.replace_with_mask(cells, is_odd, pa.array(safe, pa.string()))
         return pc.replace_substring(cells, '"', '""')
 
-    lines = ['","'.join(quoted(pa.array(rejects.schema.names)).to_pylist())] if header else []
-    lines += pc.binary_join_element_wise(*map(quoted, rejects.columns), '","').to_pylist()
-    text = "".join([f'"{line}"\r\n' for line in lines])
-    return text.encode("utf-8-sig" if header else "utf-8")  # Excel needs the mark.
+    def lines(columns: Iterable[pa.Array]) -> bytes:
+        cells = pc.binary_join_element_wise(*map(quoted, columns), '","')
+        return content_bytes(pc.binary_join_element_wise('"', cells, '"\r\n', "")).tobytes()
+
+    # Excel needs the mark.
+    names = BOM_UTF8 + lines(pa.array([name]) for name in rejects.schema.names) if header else b""
+    return names + lines(rejects.columns)

@@ -9,7 +9,7 @@ import pytest
 
 from airflow_provider_dts.locales import locale_of
 from airflow_provider_dts.pump.casts.conversion import Converter
-from airflow_provider_dts.pump.rows import Reject
+from airflow_provider_dts.pump.rows import Reject, Rows
 from airflow_provider_dts.pump.writers import table as table_writer
 from airflow_provider_dts.runtime.rejects import without_secrets
 from airflow_provider_dts.secrets import Secrets
@@ -112,6 +112,27 @@ def test_a_column_converts_as_its_values_do_alone(given, kind, wanted, is_lenien
         assert together.cuts == sum(alone[pick].cuts for pick in picks[:end])
 
 
+def refused(columns):
+    values = pa.record_batch(columns)
+    rows = Rows(values, pa.arange(1, 3), values, 1)
+    return [reject.reason for reject in rows.refused([(0, "No M."), (1, "No.")])]
+
+
+def test_a_reason_shows_the_values_of_its_row():
+    columns = {"a": [1, -2], "b": ["it's", ""], "c": ["x" * 81, "y"], "d": [None, 3], "e": [True, False]}
+    assert refused(columns) == [
+        f"No M.\nThe row has a = 1, b = \"it's\", c = '{'x' * 80}'..., d = NULL, e = True.",
+        "No.\nThe row has a = -2, b = '', c = 'y', d = 3, e = False.",
+    ]
+
+
+def test_of_a_wide_row_the_columns_that_the_reason_names_come_first():
+    first, second = refused({name: [1, 2] for name in "abcdefghijklm"})
+    assert first.startswith("No M.\nThe row has m = 1, a = 1, ")
+    assert first.endswith(", k = 1, ....")
+    assert second.endswith(", l = 2, ....")
+
+
 def test_rejects_that_pass_unmasked_hold_no_secret():
     chance, secrets, secret = random.Random(0), Secrets(), "Tr0ub'4dor &3"
     secrets.add(secret)
@@ -123,4 +144,4 @@ def test_rejects_that_pass_unmasked_hold_no_secret():
     assert [reject.reason for reject in masked] == list(map(secrets.mask, reasons))
     for value, shown in ((secret, "***"), (secret.encode(), b"***"), (123456, "***")):
         assert without_secrets([Reject(1, "", [value])], secrets)[0].source == [shown]
-        assert without_secrets([Reject(1, "", [], {"a": value})], secrets)[0].destination == {"a": shown}
+        assert without_secrets([Reject(1, "", [], [value])], secrets)[0].destination == [shown]

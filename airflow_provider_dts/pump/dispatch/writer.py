@@ -175,7 +175,7 @@ class QueryWriter(Writer):
         if choices.null_count:
             position = pc.index(choices.is_null(), True).as_py()
             kind = kinds[position].as_py()
-            raise DtsError(str(rows.reject(position, f"It needs the {kind} query. Add `queries.{kind}`.")))
+            raise DtsError(rows.about(position, f"It needs the {kind} query. Add `queries.{kind}`."))
         read = {name for query in self._queries.values() for name in query.columns}
         filled = rows.values.schema.names
         for kind in pc.unique(kinds).to_pylist():
@@ -235,7 +235,7 @@ class QueryWriter(Writer):
     def _give_up(self, rows: Rows, refusal: Refusal, *, is_row_error: bool) -> NoReturn:
         if not is_row_error:
             kind = "insert" if rows.kinds is None else rows.kinds[refusal.position].as_py()
-            raise StoreError(str(rows.reject(refusal.position, f"The {kind} query failed. {refusal.reason}")))
+            raise StoreError(rows.about(refusal.position, f"The {kind} query failed. {refusal.reason}"))
         error = StoreError(
             f"{refusal.reason}\nThat ended the transaction, which this step shares with other work, "
             "so max_errors cannot apply. Correct the row, or leave it out in the source query."

@@ -126,7 +126,7 @@ class TableWriter(Writer):
             return
         if self._lately_refused >= _MANY_REFUSALS and (repeats := self._load_unique(values, clue)):
             self._lately_refused += len(repeats)
-            yield from (Refusal(offset + position, reason) for position, reason in repeats.items())
+            yield from map(Refusal, map(offset.__add__, repeats), repeats.values())
             return
         if suspect is not None and suspect < count:
             # The rest is halved too, or with many bad rows it would be sent again for each of them.
@@ -152,6 +152,6 @@ def _one_load(batches: Iterator[Rows], taken: list[Rows], most_bytes: int) -> It
     for rows in batches:
         taken.append(rows)
         yield rows.values
-        size += max(rows.values.nbytes, rows.source.nbytes) + rows.numbers.nbytes
+        size += rows.nbytes
         if size >= most_bytes:
             return
