@@ -296,6 +296,14 @@ def test_the_settings_map_a_windows_program(machine):
     assert "is a Windows program" in machine.run(r"D:\tools\pkzip.exe").error
 
 
+@pytest.mark.parametrize("line", ["rd /s /q jobs", r"move jobs D:\jobs"])
+def test_a_folder_of_packages_is_not_removed(machine, line):
+    (child := machine.packages / "jobs" / "nightly" / "child.yaml").parent.mkdir(parents=True)
+    child.touch()
+    assert "may be a package" in machine.run(f"cmd /c {line}").error
+    assert child.exists()
+
+
 def test_dtsrun_reads_a_date_by_the_locale(machine):
     machine.settings("locale: en-GB")
     child = CHILD.replace('write_text(dts.globals["Day"])', 'write_text(str(dts.globals["Day"]))')

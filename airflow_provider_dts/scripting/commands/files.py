@@ -144,7 +144,7 @@ class FileCommands:
         for path in map(self.path, self._some()):
             if any(locate(operations.existing(path, folder=True)).iterdir()) and "s" not in self._switches:
                 raise ScriptError(paths.PERMISSION_DENIED, "The directory is not empty", detail=path)
-            operations.delete(path, folder=True, force=True)
+            operations.delete(_not_deployed(path), folder=True, force=True)
 
     def type(self) -> Iterator[bytes]:
         for file in [file for word in self._some() if not is_nul(word) for file in self._sources(word)]:
@@ -262,9 +262,10 @@ def _content(file: str, *, is_text: bool = False) -> Iterator[bytes]:
 def _not_deployed(path: str) -> str:
     """Refuse to remove a package, a DAG file or the settings. On Windows, commands started far from those."""
     local, folder = locate(path).resolve(), current_step.get().run.binder.package_folder.resolve()
-    if local.name == SETTINGS_FILE or (local.suffix.lower() in _DEPLOYED and local.is_relative_to(folder)):
+    files = [local, *local.rglob("*")] if folder in local.parents else []
+    if local.name == SETTINGS_FILE or any(each.suffix.lower() in _DEPLOYED for each in files):
         raise UnsupportedError(
-            f"{path} may be a package, a DAG file or the settings. Give the files meant a full path."
+            f"{path} may be a package, a DAG file or the settings, or hold one. Give a full path."
         )
     return path
 
