@@ -14,13 +14,13 @@ from airflow_provider_dts.services.command_lines import value_marker_mistake
 
 
 def run(task: ExecuteProcess, context: StepContext) -> None:
+    from airflow_provider_dts.scripting.commands.command_state import CommandState
     from airflow_provider_dts.scripting.commands.starting import FinishedCommands, start_command
-    from airflow_provider_dts.scripting.commands.surroundings import Surroundings
 
     values = [_as_argument(name, context.run.globals[name]) for name in task.parameters]
-    place, started = Surroundings(context.run.binder), monotonic()
+    state, started = CommandState(context.run.binder), monotonic()
     try:
-        program = start_command(task.command, place, context, values=values, timeout=task.timeout)
+        program = start_command(task.command, state, context, values=values, timeout=task.timeout)
     except StoppedError:
         context.halts = task.fail_package_on_timeout and 0 < task.timeout <= monotonic() - started
         raise

@@ -11,13 +11,13 @@ from airflow_provider_dts.scripting.com.base import StandIn, binding_required
 from airflow_provider_dts.scripting.com.filesystem.operations import existing
 from airflow_provider_dts.scripting.com.filesystem.streams import ProgramOutput, TextStream
 from airflow_provider_dts.scripting.com.filesystem.system import FileSystemObject
-from airflow_provider_dts.scripting.commands.starting import FinishedCommands, start_command
-from airflow_provider_dts.scripting.commands.surroundings import (
-    Surroundings,
+from airflow_provider_dts.scripting.commands.command_state import (
+    CommandState,
     computer_name,
     inherited_variables,
     user_name,
 )
+from airflow_provider_dts.scripting.commands.starting import FinishedCommands, start_command
 from airflow_provider_dts.scripting.commands.targets import ProgramNotFoundError
 from airflow_provider_dts.services.command_lines import expand_environment, variable_key
 from airflow_provider_dts.services.process import Output, RunningProgram
@@ -151,10 +151,10 @@ class Shell(StandIn):
 
     def _start(self, command: str, output: Output) -> RunningProgram | FinishedCommands:
         context = current_step.get()
-        place = Surroundings(context.run.binder, self._environment, self._folder)
+        state = CommandState(context.run.binder, self._environment, self._folder)
         try:
             with binding_required():
-                program = start_command(command, place, context, output)
+                program = start_command(command, state, context, output)
         except ProgramNotFoundError as error:
             raise ScriptError(_FILE_NOT_FOUND, str(error), source="WScript.Shell") from None
         if isinstance(program, FinishedCommands) and program.failures.messages:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 
 from airflow_provider_dts.errors import UnsupportedError
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.services.command_lines import UNKNOWN, plain
 from airflow_provider_dts.vbscript import ScriptError
 
@@ -27,20 +27,20 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 }
 
 
-def calculate(text: str, place: Surroundings) -> None:
+def calculate(text: str, state: CommandState) -> None:
     """Make the assignments in the text. In a check, their variables become unknown."""
     for part in text.replace('"', "").split(","):
         if not (match := _ASSIGNMENT.fullmatch(part)):
             raise UnsupportedError("`set /a` supports only NAME=SUM, with + - * / % and brackets.")
         name = plain(match["name"])
         whole = f"{name}{match['operator']}({match['sum']})" if match["operator"] else match["sum"]
-        place.assign(name, UNKNOWN if place.is_checking else str(_sum(whole, place)))
+        state.assign(name, UNKNOWN if state.is_checking else str(_sum(whole, state)))
 
 
-def _sum(text: str, place: Surroundings) -> int:
+def _sum(text: str, state: CommandState) -> int:
     def operand(word: re.Match[str]) -> str:
         is_number = (name := plain(word[0]))[:1].isdigit() or name != word[0]
-        if not (number := _NUMBER.match(name if is_number else plain(place.variable(name) or "").strip())):
+        if not (number := _NUMBER.match(name if is_number else plain(state.variable(name) or "").strip())):
             return "?" if is_number else "0"
         if is_number and number[0] != name:  # As on Windows, 08 is no number: a leading zero means octal.
             return "?"

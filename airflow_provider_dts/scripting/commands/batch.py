@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from airflow_provider_dts.errors import DtsError, UnsupportedError
 from airflow_provider_dts.runtime.stopping import StoppedError
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.scripting.commands.syntax import Command, LineParser, words_of
 from airflow_provider_dts.scripting.commands.targets import CommandTarget, read_source
 
@@ -36,12 +36,12 @@ class BatchFile:
     """Of the next line to read, from 0."""
     line: int = 0
     """The number of the line at work."""
-    saved: list[Surroundings] = field(default_factory=list)
+    saved: list[CommandState] = field(default_factory=list)
     """By `setlocal`."""
 
     @classmethod
-    def of(cls, target: CommandTarget, place: Surroundings) -> BatchFile:
-        lines, labels = re.split(r"\r*\n|\r", read_source(target, place)), defaultdict(list)
+    def of(cls, target: CommandTarget, state: CommandState) -> BatchFile:
+        lines, labels = re.split(r"\r*\n|\r", read_source(target, state)), defaultdict(list)
         for position, line in enumerate(lines):
             if label := _LABEL.match(line):
                 labels[label[1].lower()].append(position)
@@ -52,13 +52,13 @@ class BatchFile:
     def where(self) -> str:
         return f"{self.name}, line {self.line}: "
 
-    def next_command(self, place: Surroundings) -> Command | None:
+    def next_command(self, state: CommandState) -> Command | None:
         def next_line() -> str | None:
             if self.position == len(self.lines):
                 return None
             text = self.lines[self.position]
             self.position = self.line = self.position + 1
-            return "" if _REMARK.match(text) else place.expand(text, self.arguments, self.all_arguments)
+            return "" if _REMARK.match(text) else state.expand(text, self.arguments, self.all_arguments)
 
         return None if (first := next_line()) is None else LineParser(first, self.line, next_line).parse()
 

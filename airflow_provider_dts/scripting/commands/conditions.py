@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 
 from airflow_provider_dts.errors import UnsupportedError
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.scripting.commands.files import FileCommands
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
 from airflow_provider_dts.scripting.commands.syntax import If
 from airflow_provider_dts.services.command_lines import plain, variable_key
 
@@ -18,19 +18,19 @@ _ORDERS = dict(
 WHOLE_NUMBER = re.compile(r"[-+]?\d{1,10}")
 
 
-def holds(condition: If, operands: list[str], place: Surroundings) -> bool:
+def holds(condition: If, operands: list[str], state: CommandState) -> bool:
     """Return the result of the test, before any `not`."""
     texts = [plain(each).lower() if condition.ignores_case else plain(each) for each in operands]
     if condition.test == "exist":
-        return FileCommands(place).exists(operands[0])
+        return FileCommands(state).exists(operands[0])
     if condition.test == "defined":
-        return variable_key(place.environment, texts[0]) in place.environment
+        return variable_key(state.environment, texts[0]) in state.environment
     if condition.test == "errorlevel":
         if not WHOLE_NUMBER.fullmatch(texts[0]):
             raise UnsupportedError(
                 "`if errorlevel` needs a number. Use `if %errorlevel% neq 0`, or the like."
             )
-        return place.tested_level() >= int(texts[0])
+        return state.tested_level() >= int(texts[0])
     if condition.test == "==":
         return texts[0] == texts[1]
     compare: Callable[..., bool] = getattr(operator, _ORDERS[condition.test])

@@ -17,7 +17,7 @@ from airflow_provider_dts.runtime.context import current_step
 from airflow_provider_dts.scripting.com.filesystem import operations, paths
 from airflow_provider_dts.scripting.com.filesystem.paths import locate, reporting
 from airflow_provider_dts.scripting.commands.arguments import Arguments
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.services.command_lines import plain
 from airflow_provider_dts.stores.files.folders import changing
 from airflow_provider_dts.stores.files.replacement import Replacement
@@ -31,13 +31,13 @@ _END_OF_TEXT = b"\x1a"
 class FileCommands:
     """Each public method that is named after a command runs it."""
 
-    def __init__(self, place: Surroundings, arguments: Arguments | None = None) -> None:
-        self._place, (self._switches, self._words) = place, arguments or Arguments(set(), [])
+    def __init__(self, state: CommandState, arguments: Arguments | None = None) -> None:
+        self._state, (self._switches, self._words) = state, arguments or Arguments(set(), [])
 
     def path(self, word: str) -> str:
         if paths.has_wildcard(plain(word)) and not paths.has_wildcard(word):  # It came from a global.
             raise ScriptError(paths.BAD_NAME, detail=plain(word))
-        return self._place.path(word)
+        return self._state.path(word)
 
     def matches(self, word: str, *, folders: bool = False) -> list[str]:
         """Return the files, or the folders, that a name or a pattern matches."""
@@ -160,7 +160,7 @@ class FileCommands:
             show(f"{title}\r\n" if file and "c" not in self._switches else "")
             with reporting(file), locate(file).open("rb") if file else nullcontext(given or ()) as lines:
                 for line in (
-                    each.decode(self._place.binder.ansi, AS_WINDOWS).rstrip("\r\n") for each in lines
+                    each.decode(self._state.binder.ansi, AS_WINDOWS).rstrip("\r\n") for each in lines
                 ):
                     current_step.get().signal.check()
                     if (wanted != "" and wanted in fold(line)) != ("v" in self._switches):

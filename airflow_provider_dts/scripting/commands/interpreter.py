@@ -16,6 +16,7 @@ from airflow_provider_dts.scripting.com.filesystem import paths
 from airflow_provider_dts.scripting.commands import arguments
 from airflow_provider_dts.scripting.commands.arithmetic import calculate
 from airflow_provider_dts.scripting.commands.batch import BatchFile
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.scripting.commands.conditions import holds
 from airflow_provider_dts.scripting.commands.failures import CommandFailures
 from airflow_provider_dts.scripting.commands.files import FileCommands
@@ -24,7 +25,6 @@ from airflow_provider_dts.scripting.commands.loops import turns
 from airflow_provider_dts.scripting.commands.redirection import Terminal
 from airflow_provider_dts.scripting.commands.review import review
 from airflow_provider_dts.scripting.commands.script_host import Console, WScript, pause, run_script
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
 from airflow_provider_dts.scripting.commands.syntax import (
     MAX_NESTING,
     Chain,
@@ -54,19 +54,19 @@ class _Exit(Exception):  # noqa: N818
 
 
 def run_commands(
-    line: str, place: Surroundings, context: StepContext, streams: Streams
+    line: str, state: CommandState, context: StepContext, streams: Streams
 ) -> tuple[int, CommandFailures]:
     """Run a line that starts no program directly. Return its exit code, and what failed.
 
     Nothing runs if any part is sure to be refused.
     """
-    findings = review(line, place).findings
+    findings = review(line, state).findings
     if refusals := [where + message for kind, where, message in findings if kind == "refused"]:
         raise UnsupportedError(" ".join(refusals[:_MOST_REFUSALS]))
     failures = CommandFailures()
-    interpreter = _Interpreter(replace(place.copy(), failures=failures), context, streams)
+    interpreter = _Interpreter(replace(state.copy(), failures=failures), context, streams)
     with remembering_names():
-        code = interpreter.whole(lambda: interpreter.start(target_of(line, place, in_cmd=False)))
+        code = interpreter.whole(lambda: interpreter.start(target_of(line, state, in_cmd=False)))
     if code:  # The caller gets it.
         failures.test()
     return code, failures
@@ -75,9 +75,9 @@ def run_commands(
 class _Interpreter:
     """One `cmd`. Each command returns a result, for `&&` and `||`, and most also set the error level."""
 
-    def __init__(self, place: Surroundings, context: StepContext, streams: Streams, depth: int = 0) -> None:
-        self._place, self._context, self._failures = place, context, place.failures
-        self._terminal, self._folders = Terminal(place, context, streams), CurrentFolders(place)
+    def __init__(self, state: CommandState, context: StepContext, streams: Streams, depth: int = 0) -> None:
+        self._state, self._context, self._failures = state, context, state.failures
+        self._terminal, self._folders = Terminal(state, context, streams), CurrentFolders(state)
         self._depth = depth
         self._batch: BatchFile | None = None
         self._loops: Mapping[str, str] = {}
@@ -86,7 +86,7 @@ class _Interpreter:
         try:
             return work()
         except _Exit:
-            return self._place.error_level
+            return self._state.error_level
 
     def start(self, target: CommandTarget, *, is_called: bool = True) -> int:
         self._context.signal.check()
@@ -95,7 +95,7 @@ class _Interpreter:
         if target.kind == "cmd":
             code = self._cmd(*arguments.line_of_cmd(target))
         elif target.kind == "batch":
-            code = self._run_batch(BatchFile.of(target, self._place))
+            code = self._run_batch(BatchFile.of(target, self._state))
             if self._batch and not is_called:  # Without `call`, a batch file never comes back.
                 self._jump(":eof")
         else:
@@ -103,13 +103,13 @@ class _Interpreter:
             self._failures.pass_over()
             with remembering_names(is_on=False):
                 code = run(target)
-        self._place.error_level = code
+        self._state.error_level = code
         return code
 
     def _cmd(self, line: str, delays_expansion: bool = False) -> int:
-        place = replace(self._place.copy(), delays_expansion=delays_expansion, error_level=0)
-        inner = _Interpreter(place, self._context, self._terminal.streams, self._deeper())
-        return inner.whole(lambda: inner._run(LineParser(place.expand(line), 0).parse()))
+        state = replace(self._state.copy(), delays_expansion=delays_expansion, error_level=0)
+        inner = _Interpreter(state, self._context, self._terminal.streams, self._deeper())
+        return inner.whole(lambda: inner._run(LineParser(state.expand(line), 0).parse()))
 
     def _deeper(self) -> int:
         if self._depth == MAX_NESTING:
@@ -121,7 +121,7 @@ class _Interpreter:
         self._batch, self._loops, self._depth = batch, {}, self._deeper()
         try:
             with batch.naming_the_line():
-                while command := batch.next_command(self._place):
+                while command := batch.next_command(self._state):
                     try:
                         self._run(command)
                     except _Jump:
@@ -130,12 +130,12 @@ class _Interpreter:
             while batch.saved:
                 self._restore(batch.saved.pop())
             self._batch, self._loops, self._depth = outer
-        return self._place.error_level
+        return self._state.error_level
 
-    def _restore(self, saved: Surroundings) -> None:
-        place = self._place
-        place.environment, place.folder = saved.environment, saved.folder
-        place.delays_expansion = saved.delays_expansion
+    def _restore(self, saved: CommandState) -> None:
+        state = self._state
+        state.environment, state.folder = saved.environment, saved.folder
+        state.delays_expansion = saved.delays_expansion
 
     def _run(self, command: Command | None) -> int:
         self._context.signal.check()
@@ -151,20 +151,20 @@ class _Interpreter:
                     with self._terminal.redirected(redirections, self._late):
                         return self._chain(command)
                 case If():
-                    is_true = holds(command, list(map(self._late, command.operands)), self._place)
+                    is_true = holds(command, list(map(self._late, command.operands)), self._state)
                     return self._run(command.then if is_true != command.is_negated else command.otherwise)
                 case For():
                     return self._loop(command._replace(items=self._late(command.items)))
         except ScriptError as error:
-            self._place.error_level = 1
+            self._state.error_level = 1
             return self._failed(error.summary)
         return 0
 
     def _late(self, text: str) -> str:
-        return self._place.expand_late(text, self._loops)
+        return self._state.expand_late(text, self._loops)
 
     def _simple(self, text: str, *, is_called: bool = False) -> int:
-        return self.start(target_of(text, self._place, in_cmd=True), is_called=is_called)
+        return self.start(target_of(text, self._state, in_cmd=True), is_called=is_called)
 
     def _chain(self, chain: Chain) -> int:
         code, piped = 0, b""
@@ -192,7 +192,7 @@ class _Interpreter:
     def _loop(self, loop: For) -> int:
         code, outer = 0, self._loops
         for values in turns(
-            loop, self._place, lambda line: self._terminal.output_of(partial(self._cmd, line))
+            loop, self._state, lambda line: self._terminal.output_of(partial(self._cmd, line))
         ):
             self._loops = {**outer, **{chr(ord(loop.variable) + at): each for at, each in enumerate(values)}}
             code = self._run(loop.body)
@@ -211,10 +211,10 @@ class _Interpreter:
         return code
 
     def _program(self, target: CommandTarget) -> int:
-        place = self._place
-        words, folder = program_arguments(target, place), place.locate(".")
+        state = self._state
+        words, folder = program_arguments(target, state), state.locate(".")
         program = RunningProgram(
-            words, self._context, folder, place.program_environment(), redirected=self._terminal.streams
+            words, self._context, folder, state.program_environment(), redirected=self._terminal.streams
         )
         code = program.wait() or 0
         if code < 0:  # It was ended by a signal, and `if errorlevel 1` must see that.
@@ -227,7 +227,7 @@ class _Interpreter:
         )
         name = ntpath.basename(target.name)
         try:
-            code = run_script(target, self._place, self._context, host)
+            code = run_script(target, self._state, self._context, host)
         except ScriptError as error:
             self._context.signal.check()
             message = f"{name}, line {error.line or 1}: {error.without_place}"
@@ -237,7 +237,7 @@ class _Interpreter:
         return code and self._failed(f"{name} ended with exit code {code}", code)
 
     def _dtsrun(self, target: CommandTarget) -> int:
-        call, task = arguments.call_of_dtsrun(target, self._place.binder.settings.locale)
+        call, task = arguments.call_of_dtsrun(target, self._state.binder.settings.locale)
         for switch in "PM":
             self._context.run.globals.keep_secret(call.switches.get(switch, ""))
         try:
@@ -248,7 +248,7 @@ class _Interpreter:
 
     def _own(self, target: CommandTarget) -> int:
         given, name = arguments.arguments_of(target), target.name
-        files = FileCommands(self._place, given)
+        files = FileCommands(self._state, given)
         try:
             if name in _CHANGING_FILES:
                 self._require_safe(name, given.words)
@@ -259,10 +259,10 @@ class _Interpreter:
                 self._terminal.print("".join(f"{line}\r\n" for line in files.listing()))
             elif name == "find":
                 self._failures.pass_over()
-                self._place.error_level = files.find(self._terminal.streams.input, self._terminal.print)
-                return self._place.error_level
+                self._state.error_level = files.find(self._terminal.streams.input, self._terminal.print)
+                return self._state.error_level
             elif name == "cd" and not given.words:
-                self._terminal.print(f"{self._place.variable('CD')}\r\n")
+                self._terminal.print(f"{self._state.variable('CD')}\r\n")
             elif name in ("cd", "drive", "popd", "pushd"):
                 self._folders.change(name, " ".join(given.words), changes_drive="d" in given.switches)
             elif name in ("ping", "timeout"):
@@ -272,11 +272,11 @@ class _Interpreter:
         except ScriptError as error:
             if name == "md" and error.number == paths.ALREADY_EXISTS:  # Most batch files count on this.
                 return 1
-            self._place.error_level = 1
+            self._state.error_level = 1
             is_harmless = _had_nothing_to_do(name, given.words, error)
             return self._failed(f"{name}: {error.summary}", is_harmless=is_harmless)
         self._failures.pass_over()
-        self._place.error_level = 0
+        self._state.error_level = 0
         return 0
 
     def _require_safe(self, name: str, words: list[str]) -> None:
@@ -290,21 +290,21 @@ class _Interpreter:
 
     def _control(self, target: CommandTarget, given: arguments.Arguments) -> int:
         """Run a command that leaves the error level alone. Those not named here only changed the window."""
-        place, batch, rest = self._place, self._batch, target.rest
+        state, batch, rest = self._state, self._batch, target.rest
         match target.name:
             case "echo" if rest.strip().lower() not in ("", "on", "off") or rest[:1].strip():
                 self._terminal.print(f"{rest[1:]}\r\n")
             case "date" | "time":
                 self._terminal.print(
-                    f"{place.date() + ' ' if target.name == 'date' else place.short_time()}\r\n"
+                    f"{state.date() + ' ' if target.name == 'date' else state.short_time()}\r\n"
                 )
             case "set":
                 return self._set(*arguments.assignment_of(target), given.switches)
             case "path" if rest.strip():
-                place.assign("PATH", rest.strip(" ="))
+                state.assign("PATH", rest.strip(" ="))
             case "start":
-                place.error_level = self._cmd(arguments.line_of_start(target))
-                return place.error_level
+                state.error_level = self._cmd(arguments.line_of_start(target))
+                return state.error_level
             case "call" if batch and rest.lstrip().startswith(":"):
                 label, *words = words_of(rest)
                 everything = rest.lstrip()[len(label) :].strip()
@@ -314,35 +314,35 @@ class _Interpreter:
                 called.position = batch.find(label)
                 return self._run_batch(called)
             case "call" if rest.strip():
-                return self._simple(place.expand(rest), is_called=True)
+                return self._simple(state.expand(rest), is_called=True)
             case "goto" if batch:
                 self._jump(plain(rest))
             case "exit":
                 if number := re.fullmatch(r"-?\d{1,10}", plain("".join(given.words))):
-                    place.error_level = int(number[0])
+                    state.error_level = int(number[0])
                 if not (batch and "b" in given.switches):
                     raise _Exit
                 self._jump(":eof")
             case "shift" if batch:
                 del batch.arguments[:1]
             case "setlocal" if batch:
-                batch.saved.append(place.copy())
+                batch.saved.append(state.copy())
                 if "delayedexpansion" in rest.lower():
-                    place.delays_expansion = "enabledelayed" in rest.lower()
+                    state.delays_expansion = "enabledelayed" in rest.lower()
             case "endlocal" if batch and batch.saved:
                 self._restore(batch.saved.pop())
         return 0
 
     def _set(self, name: str, value: str, switches: set[str]) -> int:
         if "a" in switches:
-            calculate(f"{name}={value}", self._place)
+            calculate(f"{name}={value}", self._state)
         elif "p" in switches:  # The value is a prompt. With nothing to read, the variable stays as it is.
             self._terminal.print(value.strip('"'))
             if not (line := self._terminal.read_line()):
                 return 1
-            self._place.assign(name, without_operators(line))
+            self._state.assign(name, without_operators(line))
         else:
-            self._place.assign(name, value)
+            self._state.assign(name, value)
         return 0
 
     def _jump(self, label: str) -> None:

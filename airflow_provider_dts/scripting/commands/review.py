@@ -15,8 +15,8 @@ from airflow_provider_dts.runtime.paths import UnboundError
 from airflow_provider_dts.scripting.commands import arguments
 from airflow_provider_dts.scripting.commands.arithmetic import calculate
 from airflow_provider_dts.scripting.commands.batch import BatchFile
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.scripting.commands.script_host import script_of, script_problems
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
 from airflow_provider_dts.scripting.commands.syntax import (
     Chain,
     Command,
@@ -64,18 +64,18 @@ class Review:
     """What `dtsrun` lines run, each after its batch file and line."""
 
 
-def review(line: str, place: Surroundings) -> Review:
+def review(line: str, state: CommandState) -> Review:
     """Follow a line whose variables are expanded. Each line of a batch file is read once, in order."""
-    reviewer = _Reviewer(place)
+    reviewer = _Reviewer(state)
     reviewer.line(line, in_cmd=False)
     return Review(list(dict.fromkeys(reviewer.found.findings)), reviewer.found.children)
 
 
 class _Reviewer:
-    def __init__(self, place: Surroundings) -> None:
+    def __init__(self, state: CommandState) -> None:
         self.found = Review()
-        self._place = place.copy()
-        self._place.is_checking = True
+        self._state = state.copy()
+        self._state.is_checking = True
         self._batch: BatchFile | None = None
         self._read: set[str] = set()
         self._assigned: set[str] = set()
@@ -85,9 +85,9 @@ class _Reviewer:
         name = "".join(words_of(text)[:1])
         with self._noting():
             try:
-                target = target_of(text, self._place, in_cmd=in_cmd)
+                target = target_of(text, self._state, in_cmd=in_cmd)
             except (ProgramNotFoundError, UnboundError) as error:
-                if UNKNOWN in name + self._place.folder:
+                if UNKNOWN in name + self._state.folder:
                     self._add("unknown", _ONLY_A_RUN)
                 elif isinstance(error, UnboundError):
                     raise
@@ -117,22 +117,22 @@ class _Reviewer:
         if target.kind == "own":
             self._own(target)
         elif target.kind == "cmd":
-            line, self._place.delays_expansion = arguments.line_of_cmd(target)
+            line, self._state.delays_expansion = arguments.line_of_cmd(target)
             self._cmd(line)
         elif target.kind == "program":
             self._add("program", plain(target.name))
-            if UNKNOWN not in target.rest + self._place.folder:
-                program_arguments(target._replace(is_mapped=False), self._place)
+            if UNKNOWN not in target.rest + self._state.folder:
+                program_arguments(target._replace(is_mapped=False), self._state)
         elif target.kind == "dtsrun":
             self._dtsrun(target)
         elif UNKNOWN in target.name:
             self._add("unknown", _ONLY_A_RUN)
         elif target.kind == "script":
-            for number, message in script_problems(script_of(target, self._place)):
+            for number, message in script_problems(script_of(target, self._state)):
                 self._add("refused", f"{ntpath.basename(target.name)}, line {number}: {message}")
         elif target.name.lower() not in self._read:
             self._read.add(target.name.lower())
-            self._file(BatchFile.of(target, self._place))
+            self._file(BatchFile.of(target, self._state))
 
     def _dtsrun(self, target: CommandTarget) -> None:
         given = dtsrun_arguments(f"dtsrun {target.rest}") or []
@@ -140,12 +140,12 @@ class _Reviewer:
         if known != given and not any(each[1:2].upper() in ("F", "G", "N") for each in known):
             self._add("unknown", _ONLY_A_RUN)
         else:
-            locale = self._place.binder.settings.locale
+            locale = self._state.binder.settings.locale
             _, task = arguments.call_of_dtsrun(target._replace(rest=" ".join(known)), locale)
             self.found.children.append((self._where, task))
 
     def _cmd(self, line: str) -> None:
-        self._command(LineParser(self._place.expand(line), self._batch.line if self._batch else 0).parse())
+        self._command(LineParser(self._state.expand(line), self._batch.line if self._batch else 0).parse())
 
     def _file(self, batch: BatchFile) -> None:
         outer, self._batch = self._batch, batch
@@ -153,7 +153,7 @@ class _Reviewer:
             if _NEW_ARGUMENTS.match(batch.lines[batch.position]):
                 batch.arguments[1:], batch.all_arguments = [], UNKNOWN
             with self._noting():
-                if command := batch.next_command(self._place):
+                if command := batch.next_command(self._state):
                     self._command(command)
                     if isinstance(command, Simple) and _LEAVING.match(command.text):
                         batch.skip_to_label()  # What follows is often notes, or another language.
@@ -166,7 +166,7 @@ class _Reviewer:
             match command:
                 case Simple(text, redirections):
                     if text.strip():
-                        self.line(self._place.expand_late(text, self._loops), in_cmd=True)
+                        self.line(self._state.expand_late(text, self._loops), in_cmd=True)
                     self._redirections(redirections)
                 case Chain(_, commands, redirections):
                     for each in commands:
@@ -178,7 +178,7 @@ class _Reviewer:
                     self._paths(command.operands if command.test == "exist" else [])
                 case For():
                     if line := arguments.line_of_loop(command):
-                        self._cmd(self._place.expand_late(line, self._loops))
+                        self._cmd(self._state.expand_late(line, self._loops))
                     letters = range(ord(command.variable), ord(command.variable) + 26)
                     self._loops |= dict.fromkeys(map(chr, letters), UNKNOWN)
                     self._command(command.body)
@@ -189,13 +189,13 @@ class _Reviewer:
     def _paths(self, words: list[str]) -> None:
         """Raise for a Windows path that is not mapped, as far as its text is known."""
         for word in words:
-            text = self._place.expand_late(word, self._loops).replace('"', "").partition("+")[0]
+            text = self._state.expand_late(word, self._loops).replace('"', "").partition("+")[0]
             known = ntpath.dirname(text.partition(UNKNOWN)[0]) if UNKNOWN in text else text
             if all(ntpath.splitdrive(known)) and (UNKNOWN not in text or ntpath.basename(known)):
-                self._place.locate(known)
+                self._state.locate(known)
 
     def _own(self, target: CommandTarget) -> None:
-        name, rest, place = target.name, target.rest, self._place
+        name, rest, state = target.name, target.rest, self._state
         switches, words = arguments.arguments_of(target)
         if name in ("goto", "call") and (name == "goto" or rest.lstrip().startswith(":")):
             if self._batch and UNKNOWN not in rest:
@@ -208,20 +208,20 @@ class _Reviewer:
         elif name in ("ping", "timeout"):
             arguments.pause_of(target)
         elif name == "date":
-            place.date()
+            state.date()
         elif name == "setlocal":
-            place.delays_expansion |= "enabledelayedexpansion" in rest.lower()
+            state.delays_expansion |= "enabledelayedexpansion" in rest.lower()
         elif name == "set" and "a" in switches:
             if UNKNOWN not in (assignment := arguments.assignment_of(target))[0]:
-                calculate("=".join(assignment), place)
+                calculate("=".join(assignment), state)
         elif name == "set":
             key, value = arguments.assignment_of(target)
             is_sure = key.upper() == "PATH" or key.upper() not in self._assigned  # Else a branch decides.
-            place.assign(key, value if is_sure and not switches else UNKNOWN)
+            state.assign(key, value if is_sure and not switches else UNKNOWN)
             self._assigned.add(key.upper())
         elif name in ("cd", "pushd") and words:
             folder = " ".join(words)
-            place.folder = UNKNOWN if UNKNOWN in folder or folder.startswith("\\") else place.path(folder)
-        elif name == "popd" or (name == "drive" and not place.folder.upper().startswith(rest.upper())):
-            place.folder = UNKNOWN
+            state.folder = UNKNOWN if UNKNOWN in folder or folder.startswith("\\") else state.path(folder)
+        elif name == "popd" or (name == "drive" and not state.folder.upper().startswith(rest.upper())):
+            state.folder = UNKNOWN
         self._paths(words if name in _WITH_PATHS else [])

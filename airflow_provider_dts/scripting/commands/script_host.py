@@ -10,7 +10,7 @@ from airflow_provider_dts.model.script_text import ScriptText
 from airflow_provider_dts.runtime.context import StepContext, current_step
 from airflow_provider_dts.scripting.com.base import StandIn
 from airflow_provider_dts.scripting.com.prog_ids import create_object, prog_id_refusal
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings, script_variables
+from airflow_provider_dts.scripting.commands.command_state import CommandState, script_variables
 from airflow_provider_dts.scripting.commands.targets import CommandTarget, read_source
 from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.scripting.languages import language_of
@@ -135,9 +135,9 @@ def pause(seconds: float) -> None:
     signal.check()
 
 
-def script_of(target: CommandTarget, place: Surroundings) -> ScriptText:
+def script_of(target: CommandTarget, state: CommandState) -> ScriptText:
     language = "jscript" if target.name.lower().endswith(".js") else "vbscript"
-    return ScriptText(language=language, code=read_source(target, place), function="", add_globals=False)
+    return ScriptText(language=language, code=read_source(target, state), function="", add_globals=False)
 
 
 def script_problems(script: ScriptText) -> Iterator[tuple[int, str]]:
@@ -152,13 +152,13 @@ def script_problems(script: ScriptText) -> Iterator[tuple[int, str]]:
                 yield use.line, refusal
 
 
-def run_script(target: CommandTarget, place: Surroundings, context: StepContext, host: WScript) -> int:
+def run_script(target: CommandTarget, state: CommandState, context: StepContext, host: WScript) -> int:
     """Return the script's exit code, or raise the `ScriptError` that it did not handle."""
-    script = script_of(target, place)
+    script = script_of(target, state)
     language = language_of(script)
     assert isinstance(language, ActiveXLanguage)
-    outer, context.folder = context.folder, place.path(".")
-    token = script_variables.set({name: plain(value) for name, value in place.environment.items()})
+    outer, context.folder = context.folder, state.path(".")
+    token = script_variables.set({name: plain(value) for name, value in state.environment.items()})
     try:
         with language.start(script, context, {"WScript": host, "WSH": host}):
             return 0

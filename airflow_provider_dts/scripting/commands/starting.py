@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Sequence
 
 from airflow_provider_dts.runtime.context import StepContext, current_step
+from airflow_provider_dts.scripting.commands.command_state import CommandState, within_limit
 from airflow_provider_dts.scripting.commands.failures import CommandFailures
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings, within_limit
 from airflow_provider_dts.scripting.commands.targets import program_arguments, target_of
 from airflow_provider_dts.services.command_lines import expand_environment, plain, with_values
 from airflow_provider_dts.services.process import Output, RunningProgram, Streams
@@ -36,7 +36,7 @@ class FinishedCommands:
 
 def start_command(
     line: str,
-    place: Surroundings,
+    state: CommandState,
     context: StepContext,
     output: Output = "log",
     values: Sequence[str] = (),
@@ -47,26 +47,26 @@ def start_command(
     :param values: replace the `?` arguments, and are neither split, expanded nor mapped.
     :param timeout: the seconds after which those commands stop the step. It does not apply to a program.
     """
-    line = with_values(within_limit(expand_environment(line, place.environment)), values)
+    line = with_values(within_limit(expand_environment(line, state.environment)), values)
     token = current_step.set(context)
     try:
-        target = target_of(line, place, in_cmd=False)
+        target = target_of(line, state, in_cmd=False)
         if target.kind == "program":
-            arguments, environment = program_arguments(target, place), place.program_environment()
-            return RunningProgram(arguments, context, place.locate("."), environment, output)
+            arguments, environment = program_arguments(target, state), state.program_environment()
+            return RunningProgram(arguments, context, state.locate("."), environment, output)
         name = plain(ntpath.basename(target.name))
         with context.signal.time_limit(timeout, name):
-            return _finish(name, line, place, output)
+            return _finish(name, line, state, output)
     finally:
         current_step.reset(token)
 
 
-def _finish(name: str, line: str, place: Surroundings, output: Output) -> FinishedCommands:
+def _finish(name: str, line: str, state: CommandState, output: Output) -> FinishedCommands:
     from airflow_provider_dts.scripting.commands.interpreter import run_commands
 
     with tempfile.TemporaryFile(buffering=0) as printed, tempfile.TemporaryFile(buffering=0) as errors:
         streams = Streams(None, printed, errors) if output == "keep" else Streams()
-        code, failures = run_commands(line, place, current_step.get(), streams)
+        code, failures = run_commands(line, state, current_step.get(), streams)
         printed.seek(0)
         errors.seek(0)
         return FinishedCommands(name, code, failures, printed.read(), errors.read())

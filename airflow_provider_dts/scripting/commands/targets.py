@@ -18,7 +18,7 @@ from airflow_provider_dts.model.settings import SETTINGS_FILE, look_up
 from airflow_provider_dts.runtime.files import read_up_to
 from airflow_provider_dts.runtime.paths import UnboundError
 from airflow_provider_dts.scripting.com.filesystem.paths import children
-from airflow_provider_dts.scripting.commands.surroundings import Surroundings
+from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.services.command_lines import UNKNOWN, VALUE_MARK, plain, split_command_line
 from airflow_provider_dts.vbscript import ScriptError
 
@@ -77,7 +77,7 @@ class CommandTarget(NamedTuple):
     is_mapped: bool = False
 
 
-def target_of(line: str, place: Surroundings, *, in_cmd: bool) -> CommandTarget:
+def target_of(line: str, state: CommandState, *, in_cmd: bool) -> CommandTarget:
     """Return what the line starts. Outside `cmd`, its own commands are only programs' names."""
     line = line.lstrip()
     if in_cmd and (own := _own(line)):
@@ -86,20 +86,20 @@ def target_of(line: str, place: Surroundings, *, in_cmd: bool) -> CommandTarget:
     if not names:
         raise DtsError("The command line is empty.")
     for name, rest in names:
-        if local := _mapped_program(name, place):
+        if local := _mapped_program(name, state):
             return CommandTarget("program", name, rest, local, is_mapped=True)
     for name, rest in names:
         stem = _stem(name)
         if stem in ("cmd", "command", "%comspec%", "dtsrun"):
             return CommandTarget("dtsrun" if stem == "dtsrun" else "cmd", stem, rest)
         if stem in ("cscript", "wscript"):
-            return _script_after_host(rest, place)
+            return _script_after_host(rest, state)
         if stem == "xcopy" or (in_cmd and stem in _STOOD_IN_FOR):
             return CommandTarget("own", stem, rest)
     if in_cmd and (stem := _stem(names[0][0])) in _OF_WINDOWS.split():
         raise UnsupportedError(f"`{stem}` is part of Windows, and is not supported. {_advice(stem)}")
     for name, rest in names:
-        if target := _find(name, rest, place):
+        if target := _find(name, rest, state):
             return target
     name = plain(names[0][0])
     raise ProgramNotFoundError(
@@ -108,25 +108,25 @@ def target_of(line: str, place: Surroundings, *, in_cmd: bool) -> CommandTarget:
     )
 
 
-def program_arguments(target: CommandTarget, place: Surroundings) -> list[str]:
+def program_arguments(target: CommandTarget, state: CommandState) -> list[str]:
     """Return a program's path and arguments. In a mapped command, `%1` and `%*` pick from the old ones."""
-    given = [_local_words(word, place, target.is_mapped) for word in split_command_line(target.rest)]
+    given = [_local_words(word, state, target.is_mapped) for word in split_command_line(target.rest)]
     picks = {f"%{number}": given[number - 1 : number] for number in range(1, 10)} | {"%*": given}
     words = target.local if picks.keys() & target.local else (*target.local, "%*")
     return [each for word in words for group in picks.get(word, [[word]]) for each in group]
 
 
-def read_source(target: CommandTarget, place: Surroundings) -> str:
+def read_source(target: CommandTarget, state: CommandState) -> str:
     """Return the text of a batch file or script."""
     try:
-        content = read_up_to(place.locate(target.name), MAX_FILE_BYTES)
+        content = read_up_to(state.locate(target.name), MAX_FILE_BYTES)
     except OSError as error:
         raise ProgramNotFoundError(
             f"Cannot read {target.name}: {error.strerror}. Check the path maps."
         ) from None
     if content is None:
         raise UnsupportedError(f"{target.name} has over {MAX_FILE_BYTES:,} bytes. Split it.")
-    return decode(content, "ansi", place.binder.ansi).partition("\x1a")[0]
+    return decode(content, "ansi", state.binder.ansi).partition("\x1a")[0]
 
 
 def _own(line: str) -> CommandTarget | None:
@@ -158,8 +158,8 @@ def _advice(name: str) -> str:
     return f"To run something else, add `{_stem(name)}: COMMAND` under `programs:` in {SETTINGS_FILE}."
 
 
-def _mapped_program(name: str, place: Surroundings) -> tuple[str, ...]:
-    for bindings, folder in place.binder.layers:
+def _mapped_program(name: str, state: CommandState) -> tuple[str, ...]:
+    for bindings, folder in state.binder.layers:
         command = look_up(bindings.programs, name, ntpath.basename(name), _stem(name), f"{_stem(name)}.exe")
         if words := split_command_line(command or ""):
             program = str(folder / words[0]) if "/" in words[0] else words[0]
@@ -171,10 +171,10 @@ def _mapped_program(name: str, place: Surroundings) -> tuple[str, ...]:
     return ()
 
 
-def _script_after_host(rest: str, place: Surroundings) -> CommandTarget:
+def _script_after_host(rest: str, state: CommandState) -> CommandTarget:
     for word in _NAME_WORD.finditer(rest):
         if word[0].lower().endswith((".vbs", ".js", '.vbs"', '.js"')) or UNKNOWN in word[0]:
-            return CommandTarget("script", place.path(word[0]), rest[word.end() :])
+            return CommandTarget("script", state.path(word[0]), rest[word.end() :])
         if not re.fullmatch(r"//?(nologo|logo|b|i|t:\d+)", word[0], re.IGNORECASE):
             raise UnsupportedError(
                 f"`cscript {plain(word[0])}` is not supported. Give it a .vbs or .js file."
@@ -182,43 +182,43 @@ def _script_after_host(rest: str, place: Surroundings) -> CommandTarget:
     raise UnsupportedError("`cscript` needs a .vbs or .js file.")
 
 
-def _find(name: str, rest: str, place: Surroundings) -> CommandTarget | None:
+def _find(name: str, rest: str, state: CommandState) -> CommandTarget | None:
     bare = name[:-4] if name.lower().endswith(".exe") else name
-    folders = [] if ntpath.dirname(name) else place.environment.get("PATH", "").split(";")
+    folders = [] if ntpath.dirname(name) else state.environment.get("PATH", "").split(";")
     for folder in ["", *(each for each in folders if "\\" in each)]:
         for candidate in dict.fromkeys([name, bare, *(bare + suffix for suffix in (".exe", ".bat", ".cmd"))]):
             with suppress(OSError, *([UnboundError] if folder else [])):
-                if target := _in_file(ntpath.join(folder, candidate), rest, place):
+                if target := _in_file(ntpath.join(folder, candidate), rest, state):
                     return target
     if not ntpath.dirname(name):
-        search_path, bare = place.program_environment()["PATH"], plain(bare)
+        search_path, bare = state.program_environment()["PATH"], plain(bare)
         if found := shutil.which(bare, path=search_path) or shutil.which(bare.lower(), path=search_path):
             return CommandTarget("program", name, rest, (found,))
     return None
 
 
-def _in_file(name: str, rest: str, place: Surroundings) -> CommandTarget | None:
-    if not (path := place.locate(name)).is_file():
+def _in_file(name: str, rest: str, state: CommandState) -> CommandTarget | None:
+    if not (path := state.locate(name)).is_file():
         return None
     start = b""
     with suppress(PermissionError), path.open("rb") as file:
         start = file.read(2)
     if start != b"#!" and (kind := _KINDS.get(path.suffix.lower())):
-        return CommandTarget(kind, place.path(name), rest)
+        return CommandTarget(kind, state.path(name), rest)
     if start == b"MZ" and os.name != "nt":
         raise UnsupportedError(f"{plain(name)} is a Windows program, which cannot run here. {_advice(name)}")
     is_program = ntpath.dirname(name) or os.access(path, os.X_OK)
     return CommandTarget("program", name, rest, (str(path),)) if is_program else None
 
 
-def _local_words(word: str, place: Surroundings, expands: bool) -> list[str]:
+def _local_words(word: str, state: CommandState, expands: bool) -> list[str]:
     """Map an argument's path. Windows' programs expanded wildcards, and this machine's need it done."""
     match = None if word.startswith(VALUE_MARK) else _PATH_ARGUMENT.fullmatch(word)
     if expands and re.search(r"[*?]", ntpath.basename(word)) and not (match and match[1]):
-        folder, pattern = ntpath.split(place.path(word))
+        folder, pattern = ntpath.split(state.path(word))
         with suppress(ScriptError):
             if found := children(folder, folders=False, pattern=pattern):
-                return [str(place.locate(each)) for each in found]
+                return [str(state.locate(each)) for each in found]
     if match:
-        return [match[1] + str(place.locate(match[2])) + ("/" if word.endswith("\\") else "")]
+        return [match[1] + str(state.locate(match[2])) + ("/" if word.endswith("\\") else "")]
     return [plain(word)]

@@ -61,7 +61,7 @@ def inherited_variables() -> dict[str, str]:
 
 
 @dataclass
-class Surroundings:
+class CommandState:
     binder: Binder
     environment: dict[str, str] = field(default_factory=inherited_variables)
     folder: str = "."
@@ -73,7 +73,7 @@ class Surroundings:
     failures: CommandFailures = field(default_factory=CommandFailures)
     """Its copies share them."""
 
-    def copy(self) -> Surroundings:
+    def copy(self) -> CommandState:
         return replace(self, environment=dict(self.environment))
 
     def tested_level(self) -> int:
