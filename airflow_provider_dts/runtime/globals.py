@@ -19,6 +19,11 @@ from airflow_provider_dts.tsql.types import Real
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from airflow_provider_dts.vbscript.runtime.appending import Growing
+
+_LOGIN_REACH = 1000
+"""More characters than it takes to know a password in a connection string or a URL."""
+
 
 class PassedValue(NamedTuple):
     """A value on its way to another task or package."""
@@ -120,14 +125,36 @@ class Globals(MutableMapping[str, Any]):
         """Set or create a global, whether or not it is declared."""
         if secret:
             self._secret_names.add(name)
-        self._values[name] = value
+        before, self._values[name] = self._values.get(name), value
         self.assigned.add(name)
+        if not isinstance(value, str | int | FetchedValue):
+            return
+        if isinstance(value, str) and self._is_long_log(name, before) and value.startswith(before):
+            self._keep_passwords_after(before, value[len(before) :])
+            return
         passwords = passwords_in(value) if isinstance(value, str) else []
         for password in passwords:
             self.keep_secret(password)
         if self.is_secret(name):
             only_contains = bool(passwords) or (not self._is_named_secret(name) and self.holds_secret(value))
             self.keep_secret(value, in_pieces=not only_contains)
+
+    def append(self, name: str, growing: Growing) -> None:
+        """Set a global to a long text and more. If it holds that text, the text is not copied."""
+        if self._values.get(name) is growing.text and self._is_long_log(name, growing.text):
+            self.assigned.add(name)
+            self._keep_passwords_after(growing.text, growing.tail)
+            growing.store_in(self._values, name)
+        else:
+            self[name] = growing.joined()
+
+    def _is_long_log(self, name: str, value: object) -> TypeGuard[str]:
+        """Say whether a value is too long to search, and to keep as a secret, again for each line added."""
+        return isinstance(value, str) and len(value) > _LOGIN_REACH and not self._is_marked_secret(name)
+
+    def _keep_passwords_after(self, searched: str, more: str) -> None:
+        for password in passwords_in(searched[-_LOGIN_REACH:] + more):
+            self.keep_secret(password)
 
     def converted(self, name: str, value: object) -> object:
         """Convert text to the type that the global is declared with."""
@@ -149,8 +176,10 @@ class Globals(MutableMapping[str, Any]):
 
     def is_secret(self, name: str) -> bool:
         """Say whether a global is a secret, or holds one inside other text such as a connection string."""
-        is_known = name in self._secret_names or self._is_named_secret(name)
-        return is_known or self.holds_secret(self._values.get(name))
+        return self._is_marked_secret(name) or self.holds_secret(self._values.get(name))
+
+    def _is_marked_secret(self, name: str) -> bool:
+        return name in self._secret_names or self._is_named_secret(name)
 
     def _is_named_secret(self, name: str) -> bool:
         declared = self._package.globals.get(name)

@@ -33,6 +33,7 @@ _LOGIN = re.compile(
         |'[^'"\n;]{1,200}'(?=;|$)|(?!\?)[^;"'\n]++)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_LOGIN_CLUES = ("password", "pwd", "://")
 # Where an excerpt can start and end.
 _OPENING = re.compile(r"""^|(?<=['"…])|(?<=\.\.\.)""", re.MULTILINE)
 _CLOSING = re.compile(r"""(?P<ellipsis>['"]?(?:\.\.\.|…))|['"),\r]|$""", re.MULTILINE)
@@ -100,7 +101,7 @@ class Secrets:
         """Return short texts, one of which is in any message that `mask` changes, in some letter case."""
         heads, haystack = {each[:_SHORTEST] for each in self._all_spellings()}, self._haystack
         starts = range(len(haystack) - _SHORTEST_PIECE + 1)
-        return {"password", "pwd", "://", *heads, *(haystack[at : at + _SHORTEST_PIECE] for at in starts)}
+        return {*_LOGIN_CLUES, *heads, *(haystack[at : at + _SHORTEST_PIECE] for at in starts)}
 
     def _all_spellings(self) -> list[str]:
         """Return every spelling. They are worked out late, as a script may set a password for each row."""
@@ -147,7 +148,8 @@ class Secrets:
 
 def passwords_in(text: str) -> list[str]:
     """Return the passwords of the connection strings and URLs in the text."""
-    return [login["password"].strip("\"'{}") for login in _LOGIN.finditer(text)]
+    logins = _LOGIN.finditer(text) if _may_hold_login(text) else ()
+    return [login["password"].strip("\"'{}") for login in logins]
 
 
 @contextmanager
@@ -209,4 +211,9 @@ def _hide(text: str, spans: list[Extent]) -> str:
 
 
 def _without_logins(text: str) -> str:
-    return _LOGIN.sub(rf"\g<before>{MASK}", text)
+    return _LOGIN.sub(rf"\g<before>{MASK}", text) if _may_hold_login(text) else text
+
+
+def _may_hold_login(text: str) -> bool:
+    """Say so far sooner than the pattern could."""
+    return any(map(text.casefold().__contains__, _LOGIN_CLUES))

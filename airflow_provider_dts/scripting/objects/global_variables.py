@@ -11,6 +11,8 @@ from airflow_provider_dts.runtime.context import StepContext, current_step
 from airflow_provider_dts.runtime.globals import Blank, Globals, ScriptValue
 from airflow_provider_dts.scripting.com.variants import Kept, is_rowset, to_global, to_script
 from airflow_provider_dts.vbscript import EMPTY, HostObject, ScriptError, Variant, to_long
+from airflow_provider_dts.vbscript.runtime.appending import Growing
+from airflow_provider_dts.vbscript.runtime.values import Arguments
 
 _NOT_FOUND = -2147220482
 _DUPLICATE = -2147220480
@@ -25,7 +27,7 @@ class GlobalVariables(HostObject):
     """A run's `Globals` keep every script value exactly. Any other mapping gets only plain values."""
 
     default_member = "item"
-    hidden = ("read", "write", "rename", "lock_key")
+    hidden = ("read", "write", "append", "rename", "lock_key")
 
     def __init__(self, values: MutableMapping[str, object], parent: Callable[[], HostObject]) -> None:
         self._values = values
@@ -78,6 +80,18 @@ class GlobalVariables(HostObject):
 
     def write(self, name: str, value: Variant) -> None:
         self._hold(name, to_global(value))
+
+    def append(self, name: str, growing: Growing) -> None:
+        if isinstance(self._values, Globals):
+            self._values.append(name, growing)
+        else:
+            self.write(name, growing.joined())
+
+    def vb_append(self, name: str, args: Arguments, growing: Growing) -> None:
+        if name.lower() in ("", "item") and len(args) == 1 and type(args[0]) is str:
+            self.append(args[0], growing)
+        else:
+            super().vb_append(name, args, growing)
 
     def rename(self, old: str, new: str) -> None:
         if new != old:
@@ -154,6 +168,12 @@ class GlobalVariable(HostObject):
         with _lock_holders_guard:
             if _lock_holders.get(key := self._owner.lock_key(self._name)) is current_step.get():
                 del _lock_holders[key]
+
+    def vb_append(self, name: str, args: Arguments, growing: Growing) -> None:
+        if name.lower() in ("", "value") and not args:
+            self._owner.append(self._name, growing)
+        else:
+            super().vb_append(name, args, growing)
 
     def join(self, owner: GlobalVariables) -> None:
         self._owner = owner

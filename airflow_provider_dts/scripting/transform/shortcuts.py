@@ -12,6 +12,7 @@ from airflow_provider_dts.scripting.transform.columnar.names import PURE_FUNCTIO
 from airflow_provider_dts.scripting.transform.row_objects import Named
 from airflow_provider_dts.vbscript import ScriptError, Variant, nodes
 from airflow_provider_dts.vbscript.compiler.scopes import EVALUATORS
+from airflow_provider_dts.vbscript.runtime.appending import Growing
 from airflow_provider_dts.vbscript.runtime.calls import let
 
 _NAMING = (nodes.Dim, nodes.Const, nodes.Parameter, nodes.Procedure)
@@ -27,7 +28,8 @@ def add_shortcuts(
     mentioned = {node.key for node in everything if isinstance(node, nodes.Name)}
     if mentioned & EVALUATORS or own & {*collections, "dtsglobalvariables"}:
         return
-    rewriter = _Rewriter(collections, variables, PURE_FUNCTIONS - own)
+    appends = {id(node) for node in everything if nodes.is_append(node)}
+    rewriter = _Rewriter(collections, variables, PURE_FUNCTIONS - own, appends)
     for node in reversed(everything):
         for field in fields(node):
             child = getattr(node, field.name)
@@ -44,9 +46,14 @@ def _is_assigned(parent: nodes.Node, field: str) -> bool:
 
 class _Rewriter:
     def __init__(
-        self, collections: Mapping[str, Named], variables: GlobalVariables | None, functions: frozenset[str]
+        self,
+        collections: Mapping[str, Named],
+        variables: GlobalVariables | None,
+        functions: frozenset[str],
+        appends: set[int],
     ) -> None:
         self._collections, self._variables, self._functions = collections, variables, functions
+        self._appends = appends
 
     def takes_value(self, parent: nodes.Node, field: str) -> bool:
         """Say whether an object in that place stands for its value."""
@@ -66,7 +73,8 @@ class _Rewriter:
             ):
                 return nodes.Shortcut(node.line, column.shortcut(), [node.value])
             case nodes.Assign(is_set=False), ("dtsglobalvariables", str(key)) if self._variables:
-                return nodes.Shortcut(node.line, partial(_set_global, self._variables, key), [node.value])
+                write = partial(_set_global, self._variables, key)
+                return nodes.Shortcut(node.line, write, [node.value], id(node) in self._appends)
             case _ if isinstance(node, nodes.Assign) or not (takes_value or isinstance(node, nodes.Member)):
                 pass
             case _, ("dtssource", key) if column := self._find("dtssource", key):
@@ -92,7 +100,10 @@ def _get_global(variables: GlobalVariables, name: str) -> Variant:
 
 
 def _set_global(variables: GlobalVariables, name: str, value: Variant) -> None:
-    variables.write(name, let(value))
+    if type(value) is Growing:
+        variables.append(name, value)
+    else:
+        variables.write(name, let(value))
 
 
 def literal_item(node: Any) -> tuple[str, Variant] | None:

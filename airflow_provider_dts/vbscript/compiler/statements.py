@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from airflow_provider_dts.vbscript.compiler.expressions import ExpressionCompiler, case_rule
+from airflow_provider_dts.vbscript.compiler.assignments import AssignmentCompiler
+from airflow_provider_dts.vbscript.compiler.expressions import case_rule
 from airflow_provider_dts.vbscript.compiler.flow import RESUME_NEXT, LoopPlan, NestedFlow, NumberedFlow
 from airflow_provider_dts.vbscript.compiler.python import Builder
 from airflow_provider_dts.vbscript.compiler.scopes import Scope, Storage, Variable, unique
 from airflow_provider_dts.vbscript.compiler.whole_numbers import counting
 from airflow_provider_dts.vbscript.library import Kind
-from airflow_provider_dts.vbscript.runtime import appending, arrays, calls, coercion, operators
+from airflow_provider_dts.vbscript.runtime import arrays, calls, coercion
 from airflow_provider_dts.vbscript.runtime.values import EMPTY, INTEGERS, MISSING
 from airflow_provider_dts.vbscript.syntax import nodes
 from airflow_provider_dts.vbscript.syntax.nodes import Block, Node
@@ -19,7 +20,7 @@ from airflow_provider_dts.vbscript.syntax.nodes import Block, Node
 NODES_PER_STEP = 6
 
 
-class StatementCompiler(ExpressionCompiler):
+class StatementCompiler(AssignmentCompiler):
     def __init__(self, py: Builder, scope: Scope) -> None:
         super().__init__(py, scope)
         usage = scope.usage
@@ -54,17 +55,14 @@ class StatementCompiler(ExpressionCompiler):
     def _statement(self, node: Node) -> None:
         py, flow = self.py, self.flow
         match node:
-            case nodes.Assign(target=nodes.Name() as name, value=nodes.Concat() as join, is_set=False) if (
-                variable := self._appended_to(name, join)
-            ):
-                flow.step(self._append(name, variable, join))
+            case nodes.Assign() if nodes.is_append(node):
+                flow.step(self._append(node, self._temporary()))
             case nodes.Assign():
-                value, kind = self.typed(node.value)
-                if node.is_set:
-                    value = py.call(calls.require_object, value)
-                flow.step(self._assign(node.target, value, node.is_set, kind is not Kind.ANY))
+                flow.step(self._assignment(node))
             case nodes.CallStatement():
                 flow.step(py.do(self.call(node.call)[0]))
+            case nodes.Shortcut(appends=True):
+                flow.step(py.do(py.call(node.function, self._growing(node.args[0]))))
             case nodes.Shortcut():
                 flow.step(py.do(self.value(node)))
             case nodes.If():
@@ -100,49 +98,6 @@ class StatementCompiler(ExpressionCompiler):
                 flow.step(*flow.jump(node.target))
             case nodes.Resume() if isinstance(flow, NumberedFlow):
                 flow.resume(node.target)
-
-    def _appended_to(self, name: nodes.Name, value: nodes.Concat) -> Variable | None:
-        """Return the variable in `s = s & ...`, if reading and writing it can run no other code."""
-        first, found = value.parts[0], self.scope.resolve(name.key)
-        if not (type(first) is nodes.Name and first.key == name.key and isinstance(found, Variable)):
-            return None
-        is_stored = found.storage not in (Storage.OUTSIDE, Storage.METHOD) and not found.is_constant
-        return found if is_stored and found.type_name.lower() in ("", "variant", "string") else None
-
-    def _append(self, name: nodes.Name, variable: Variable, value: nodes.Concat) -> ast.stmt:
-        """Compile `s = s & ...`. A long string leaves its variable for a moment, to grow where it is."""
-        py, held, text = self.py, self._temporary(), self.place(variable)
-        parts, _ = self.concat_parts(value)
-        is_long = py.compare(py.call(len, text), ast.Gt, py.value(appending.LONG_TEXT))
-        return py.when(
-            py.all_of([py.has_type(text, str), is_long]),
-            [
-                py.assign(held, py.call(appending.pieces, *parts)),
-                self.store(variable, py.value("")),
-                self.store(variable, py.call(appending.joined, py.name(held))),
-            ],
-            [self.write(name, py.call(operators.concat, *parts), is_set=False)],
-        )
-
-    def _assign(self, target: Node, value: ast.expr, is_set: bool, is_plain: bool = True) -> ast.stmt:
-        py = self.py
-        if type(target) is nodes.Name:
-            return self.write(target, value, is_set, is_plain)
-        args: list[Node] = []
-        if type(target) is nodes.Call:
-            args, target = target.args, target.target
-        if type(target) is nodes.Member and not args and not is_set:
-            return py.do(py.call(calls.put_member, value, self.owner(target), py.value(target.name)))
-        tail = py.tuple(map(self.argument, args)), py.value(is_set)
-        if type(target) is nodes.Member:
-            return py.do(py.call(calls.put_member, value, self.owner(target), py.value(target.name), *tail))
-        if type(target) is nodes.Name and isinstance(found := self.scope.resolve(target.key), Variable):
-            if found.storage is Storage.METHOD:
-                return py.do(py.method("me", "own_put", value, py.value(target.key), *tail))
-            return py.do(py.call(calls.put_item, value, self.callee(found, target), *tail))
-        if self.module.vb6 and type(target) is nodes.Name and target.key == "mid" and 2 <= len(args) <= 3:
-            return self._assign(args[0], py.call(operators.overwrite, value, *map(self.value, args)), False)
-        return py.do(py.call(calls.put_item, value, self.value(target), *tail))
 
     def _test(self, branch: nodes.Branch) -> ast.expr:
         self.py.line = branch.line

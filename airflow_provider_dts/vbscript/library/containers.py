@@ -7,17 +7,19 @@ from collections.abc import Hashable, Iterator
 from airflow_provider_dts.vbscript.errors import fail
 from airflow_provider_dts.vbscript.host import HostObject
 from airflow_provider_dts.vbscript.library.text import folded
+from airflow_provider_dts.vbscript.runtime.appending import Growing
 from airflow_provider_dts.vbscript.runtime.arrays import Array, Record, copied
 from airflow_provider_dts.vbscript.runtime.coercion import to_long, to_text
 from airflow_provider_dts.vbscript.runtime.limits import spend, tracked
-from airflow_provider_dts.vbscript.runtime.values import EMPTY, MISSING, Object, Variant
+from airflow_provider_dts.vbscript.runtime.values import EMPTY, MISSING, Arguments, Object, Variant
 
 
 class Dictionary(HostObject):
     default_member = "item"
 
     def __init__(self) -> None:
-        self._entries: dict[Hashable, tuple[Variant, Variant]] = {}
+        self._entries: dict[Hashable, list[Variant]] = {}
+        """Each is a key as it was first spelt, and its item."""
         self._compare_mode = 0
 
     def _identity(self, key: Variant) -> Hashable:
@@ -28,6 +30,9 @@ class Dictionary(HostObject):
         if isinstance(key, Object):
             return ("object", id(key))
         return "" if key is EMPTY else -1 if key is True else key
+
+    def _entry(self, key: Variant) -> list[Variant]:
+        return self._entries.setdefault(self._identity(key), [key, EMPTY])
 
     def _existing(self, key: Variant) -> Hashable:
         if (identity := self._identity(key)) not in self._entries:
@@ -41,11 +46,16 @@ class Dictionary(HostObject):
 
     def item(self, key: Variant) -> Variant:
         """Return a key's item. Reading a key that is not there adds it."""
-        return copied(self._entries.setdefault(self._identity(key), (key, EMPTY))[1])
+        return copied(self._entry(key)[1])
 
     def let_item(self, key: Variant, item: Variant) -> None:
-        identity = self._identity(key)
-        self._entries[identity] = self._entries.get(identity, (key,))[0], item
+        self._entry(key)[1] = item
+
+    def vb_append(self, name: str, args: Arguments, growing: Growing) -> None:
+        if name.lower() in ("", "item") and len(args) == 1:
+            growing.store_in(self._entry(args[0]), 1)
+        else:
+            super().vb_append(name, args, growing)
 
     def exists(self, key: Variant) -> bool:
         return self._identity(key) in self._entries
@@ -65,7 +75,7 @@ class Dictionary(HostObject):
             raise fail(457)
         spend(len(self._entries))
         self._entries = dict(
-            (new, (new_key, entry[1])) if identity == old else (identity, entry)
+            (new, [new_key, entry[1]]) if identity == old else (identity, entry)
             for identity, entry in self._entries.items()
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from airflow_provider_dts.vbscript.errors import fail
 from airflow_provider_dts.vbscript.library.registry import Kind, builtin
@@ -37,6 +37,14 @@ def _recased(text: str, change: Callable[[str], str]) -> str:
 
 def folded(text: str) -> str:
     return _recased(text, str.lower)
+
+
+_folded_again = lru_cache(1)(folded)
+
+
+def _searchable(text: str, fold: Callable[[str], str]) -> str:
+    """Fold a long text only once for a loop of searches in it."""
+    return _folded_again(text) if fold is folded and len(text) > SMALL else fold(text)
 
 
 def _folder(compare: Variant) -> Callable[[str], str]:
@@ -117,7 +125,7 @@ def in_str(first: Variant, second: Variant, third: Variant = MISSING, compare: V
     text, sought = text_or_null(second), text_or_null(third)
     if text is None or sought is None:
         return None
-    return fold(text).find(fold(sought), start - 1) + 1 if start <= len(text) else 0
+    return _searchable(text, fold).find(fold(sought), start - 1) + 1 if start <= len(text) else 0
 
 
 @builtin("InStrRev")
@@ -126,7 +134,7 @@ def in_str_rev(string: Variant, match: Variant, start: Variant = -1, compare: Va
     end = len(text) if end == -1 else at_least(1, end)
     if end > len(text):
         return 0
-    return fold(text).rfind(fold(sought), 0, end) + 1 if sought else end
+    return _searchable(text, fold).rfind(fold(sought), 0, end) + 1 if sought else end
 
 
 @builtin("StrComp")

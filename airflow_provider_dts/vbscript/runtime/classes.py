@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from airflow_provider_dts.vbscript.errors import fail
+from airflow_provider_dts.vbscript.runtime.appending import Growing
 from airflow_provider_dts.vbscript.runtime.arrays import Array, copied
 from airflow_provider_dts.vbscript.runtime.calls import Routine, apply, let, put_item
 from airflow_provider_dts.vbscript.runtime.values import Arguments, Object, References, Variant, no_member
@@ -58,6 +59,12 @@ class ClassInstance(Object):
 
     def vb_put(self, name: str, args: Arguments, value: Variant, is_set: bool) -> None:
         self.own_put(value, self._public(name, "set" if is_set else "let"), args, is_set)
+
+    def vb_append(self, name: str, args: Arguments, growing: Growing) -> None:
+        if not args and (key := self._public(name, "let")) in self.fields:
+            growing.store_in(self.fields, key)
+        else:
+            super().vb_append(name, args, growing)
 
     def own_get(self, key: str, args: Arguments, references: References = None) -> Variant:
         if key in self.fields:

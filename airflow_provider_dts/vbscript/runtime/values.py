@@ -74,6 +74,10 @@ class Object:
     def vb_put(self, name: str, args: Arguments, value: Variant, is_set: bool) -> None:
         raise no_member(self, name)
 
+    def vb_append(self, name: str, args: Arguments, growing: Any) -> None:
+        """Assign an `appending.Growing`. An object that has the text in a list or dict can spare the copy."""
+        self.vb_put(name, args, growing.joined(), False)
+
     def vb_iterate(self) -> Iterator[Variant]:
         raise fail(451, self.vb_type_name())
 

@@ -68,6 +68,8 @@ class Shortcut(Node):
 
     function: Any
     args: list[Node]
+    appends: bool = False
+    """It stands for an `is_append` statement, and its one argument may come as a `Growing`."""
 
 
 @dataclass(slots=True)
@@ -326,6 +328,24 @@ def walk(roots: Node | Iterable[Node]) -> Iterator[Node]:
                 pending.extend(reversed(child))
             elif child is not None:
                 pending.append(child)
+
+
+def is_append(node: Node) -> bool:
+    """Say whether a statement looks like `x = x & ...` or `x = x + ...`, where `x` may be text."""
+    if type(node) is not Assign or node.is_set:
+        return False
+    first = node.value.parts[0] if type(node.value) is Concat else node.value
+    while type(first) is Binary and first.operator == "+":
+        if type(first.right) is Literal and type(first.right.value) is not str:
+            return False
+        first = first.left
+    return first is not node.value and _names_in(first) == _names_in(node.target)
+
+
+def _names_in(node: Node) -> list[str]:
+    """Return the names in an expression, but for members that a script may as well leave out."""
+    keys = (each.key for each in walk(node) if isinstance(each, NamedNode))
+    return [key for key in keys if key not in ("item", "value")]
 
 
 _CHILDREN = {

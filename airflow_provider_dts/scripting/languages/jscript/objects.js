@@ -70,6 +70,7 @@
 
   const get = (handle, name, args) => ask("get", handle, name, each(args, toHost));
   const put = (handle, name, args, value) => ask("put", handle, name, each(args, toHost), toHost(value));
+  const isHosts = (value) => typeof value === "function" && handles.has(value); // Looking up a text reads all of it.
   const byName = (read) => new Proxy({}, { get: (_, name) => read(name) });
 
   function proxyOf(handle, hasFixedItems) {
@@ -115,7 +116,7 @@
       ask("check", hasReadClock);
     },
     methods: (owner) =>
-      handles.has(owner) ? byName((name) => (...args) => get(handles.get(owner), name, args)) : owner,
+      isHosts(owner) ? byName((name) => (...args) => get(handles.get(owner), name, args)) : owner,
     places: (owner) =>
       byName((name) => (...args) => {
         const [target, member] = bound.get(owner) ?? (handles.has(owner) || !name ? [owner, name] : [owner[name], ""]);
@@ -137,8 +138,8 @@
         set: (_, name, value) => ((owner[name] = value), true),
       }),
     typeof(value) {
-      if (handles.has(value)) return "object";
-      if (!origins.has(value)) return typeof value;
+      if (isHosts(value)) return "object";
+      if (typeof value !== "object" || !origins.has(value)) return typeof value;
       return { date: "date", decimal: "number" }[origins.get(value)[0]] ?? "unknown";
     },
     thrown: (value) => (Object.assign(state, { thrown: value, thrownAt: new Error().stack }), value),
