@@ -3,7 +3,7 @@
 '
 '   cscript export.vbs FOLDER [/server:NAME] [/user:LOGIN] [/files:FOLDER]
 '
-' It keeps to VBScript 5.1, which Windows 2000 came with.
+' It needs VBScript 5.5, which Windows has had since XP, and Windows 2000 since Internet Explorer 5.5.
 Option Explicit
 
 ' The properties that have an effect. One that ends in ? is not offered by every provider.
@@ -13,23 +13,29 @@ Const OF_PROVIDER = "|Data Source|Initial Catalog|User ID|Extended Properties|Fi
 Const OF_STEP = "Name Description TaskName DisableStep FailPackageOnError CloseConnection ExecuteInMainThread JoinTransactionIfPresent CommitSuccess RollbackFailure IsPackageDSORowset"
 Const OF_SCRIPT = "ActiveXScript ScriptLanguage FunctionName AddGlobalVariables"
 Const OF_ROWS = "SourceConnectionID SourceObjectName SourceSQLStatement InputGlobalVariableNames DestinationConnectionID DestinationObjectName DestinationSQLStatement FirstRow LastRow MaximumErrorCount ExceptionFileName ExceptionFileColumnDelimiter ExceptionFileRowDelimiter ExceptionFileTextQualifier ExceptionFileOptions"
-Const SECRET_NAME = "passw|passphrase|pwd|secret|token|api_?key|(^|[^y]|[^b]y)pass$"
+Const SECRET_NAME = {secret_name}
 Const TRUSTED_LOGIN = 256
+Const FROM_GLOBAL = 2
+Const FROM_CONSTANT = 4
 
 Dim disk, expressions, target, server, login, password, flags, sqlLanguage
-Dim report, children, lines, place, secretGlobals, secretValues, saved, failures
+Dim report, children, lines, place, passwordRules, secretGlobals, secretValues, saved, failures
 
 Set disk = CreateObject("Scripting.FileSystemObject")
 Set expressions = NewList()
 Set report = NewList()
 Set children = NewList()
 Set secretValues = NewList()
+passwordRules = NewPasswordRules()
 saved = 0
 failures = 0
 Main
 
 Sub Main()
     Dim index, argument, files
+    If ScriptEngineMajorVersion * 10 + ScriptEngineMinorVersion < 55 Then
+        Quit "This needs VBScript 5.5 or later. Install Windows Script 5.6, or run it on another machine with /server."
+    End If
     For index = 0 To WScript.Arguments.Count - 1
         argument = WScript.Arguments.Item(index)
         Select Case LCase(Left(argument, InStr(argument, ":")))
@@ -289,7 +295,7 @@ Sub WriteAssignments(task)
     For Each item In task.Assignments
         Begin "oItem", "oCustomTask.Assignments", ""
         WriteProperties "oItem", item, "DestinationPropertyID SourceType"
-        If sources(item.SourceType) = "SourceConstantValue" And SetsSecret(item) Then
+        If item.SourceType = FROM_CONSTANT And SetsSecret(item) Then
             NotePassword "a constant"
         Else
             WriteProperties "oItem", item, sources(item.SourceType)
@@ -346,8 +352,8 @@ Sub WriteEvery(collection, properties)
     Dim item
     If properties Is Nothing Then Exit Sub
     For Each item In properties
-        If Not Pattern(SECRET_NAME).Test(item.Name) And Not IsObject(item.Value) Then
-            Assign collection & "(" & Literal(item.Name) & ").Value", item.Value
+        If Not Pattern(SECRET_NAME).Test(item.Name) Then
+            If Not IsObject(item.Value) Then Assign collection & "(" & Literal(item.Name) & ").Value", item.Value
         End If
     Next
 End Sub
@@ -398,15 +404,19 @@ End Function
 
 ' Passwords
 
-' A global of any name is a password if Dynamic Properties copies it to one.
+' A global of any name is a password if Dynamic Properties or a script puts it into one.
 Sub FindSecretGlobals(package)
     Dim task, item
     Set secretGlobals = NewList()
     secretValues.RemoveAll
+    For Each item In package.Steps
+        FindSecretGlobalsIn item.ActiveXScript
+    Next
     For Each task In package.Tasks
+        If KindOf(task) = "activescripttask" Then FindSecretGlobalsIn task.CustomTask.ActiveXScript
         If KindOf(task) = "dynamicpropertiestask" Then
             For Each item In task.CustomTask.Assignments
-                If SetsSecret(item) Then secretGlobals(CStr(item.SourceGlobalVariable)) = True
+                If SetsSecret(item) And item.SourceType = FROM_GLOBAL Then secretGlobals(item.SourceGlobalVariable) = True
             Next
         End If
     Next
@@ -417,58 +427,49 @@ Sub FindSecretGlobals(package)
     Next
 End Sub
 
+Sub FindSecretGlobalsIn(script)
+    Const PASSWORD_GLOBAL = {password_global}
+    Dim found
+    For Each found In Pattern(PASSWORD_GLOBAL).Execute(script)
+        secretGlobals(found.SubMatches(0)) = True
+    Next
+End Sub
+
 Function IsSecret(variable)
-    IsSecret = Pattern(SECRET_NAME).Test(variable.Name) Or secretGlobals.Exists(variable.Name)
-    If VarType(variable.Value) = vbBoolean Then IsSecret = False
+    IsSecret = IsSecretName(variable.Name) And VarType(variable.Value) <> vbBoolean
 End Function
 
+Function IsSecretName(name)
+    IsSecretName = Pattern(SECRET_NAME).Test(name) Or secretGlobals.Exists(name)
+End Function
+
+' The name is the last part of the path, or for a global or a provider's property the part before Properties.
 Function SetsSecret(assignment)
     Dim path
-    path = Pattern("\W+(Properties\W+Value\W*)?$").Replace(assignment.DestinationPropertyID, "")
-    SetsSecret = Pattern(SECRET_NAME).Test(Pattern("^.*['`]").Replace(path, ""))
+    path = Pattern("(['`;]+Properties['`;]+Value)?['`;]*$").Replace(assignment.DestinationPropertyID, "")
+    SetsSecret = IsSecretName(Pattern("^.*['`]").Replace(path, ""))
 End Function
 
-' In each pattern, ~ stands for a double quote, and the first group is what comes before the password.
 Function WithoutPasswords(original, member)
-    Const KEY = "(Jet OLEDB:\w+ )?(password|pwd)"
-    Const VB_TEXT = "~([^~\n]|~~)+~"
-    Const SQL_TEXT = "'([^'\n]|'')*'"
-    Const ARGUMENT = "(~[^~\n]*~|\([^()\n]*\)|[^,~()\n])*,"
-    Const WORD = "(~~[^~\n]+~~|~[^~\s&][^~\n]*~|[^\s~'/-][^\s~']*)"
-    Const NAMED = "(passw(or)?d|passphrase|pwd|secret|token|api_?key|([^\Wy]|[^\Wb]y|\b)pass)\d*"
-    Dim earlyArgument, fifthArgument, rules, index, text, known
-    earlyArgument = "(\.((Set(Proxy)?Credentials|LoadFromStorageFile)\b[ \t]*\(?" & ARGUMENT & _
-        "|(Open|Connect|LoadFromSQLServer)\b[ \t]*\(?" & ARGUMENT & ARGUMENT & ")[ \t]*)"
-    fifthArgument = "(\.(Open|MapNetworkDrive|LoadFromSQLServer)\b[ \t]*\(?(" & ARGUMENT & "){4}[ \t]*)"
-    rules = Array( _
-        "([;~'][ \t]*" & KEY & "[ \t]*=[ \t]*)(\{[^}\n]*\}|~~[^~\n]+~~|[^;~'\s?@][^;~'\r\n]*)", "$1", _
-        "(;[ \t]*" & KEY & "[ \t]*=[ \t]*)'[^'~\n;]+'(?=[;~])", "$1''", _
-        "(^" & KEY & "=)[^;~'\r\n]+;", "$1;", _
-        "(;[ \t]*" & KEY & "=)~[^~\s&+;,)][^~\n]*~", "$1", _
-        "(\b[a-z]{2,20}://[^/:@\s~']+:)[^@\s~']+@", "$1@", _
-        "(((^|\n|:[ \t]|\b(Then|Else|Const|var)[ \t])[ \t']*)[\w.]*(" & NAMED & "|\(~[^~\n]*" & NAMED & "~\)(\.Value)?)[ \t]*=[ \t]*)" & VB_TEXT, "$1~~", _
-        "((passw(or)?d|pwd)\d*[ \t]*=[ \t]*N?)'([^'~\n]|'')+'", "$1''", _
-        earlyArgument & VB_TEXT, "$1~~", _
-        earlyArgument & SQL_TEXT, "$1''", _
-        fifthArgument & VB_TEXT, "$1~~", _
-        fifthArgument & SQL_TEXT, "$1''", _
-        "(\bOPENROWSET\s*\(\s*" & SQL_TEXT & "\s*,\s*" & SQL_TEXT & "\s*;\s*" & SQL_TEXT & "\s*;\s*)" & SQL_TEXT, "$1''", _
-        "(\bsp_addlogin\s+N?" & SQL_TEXT & "\s*,\s*N?)" & SQL_TEXT, "$1''", _
-        "(\bsp_addlinkedsrvlogin\s+([^,\n]+,\s*){4}N?)" & SQL_TEXT, "$1''", _
-        "(\b(osql|isql|sqlcmd|bcp|dtsrun)\b[^\n]*[ \t][-/]P[ \t]*)" & WORD, "$1", _
-        "(\bdtsrun\b[^\n]*[ \t][-/]M[ \t]*)" & WORD, "$1", _
-        "([-/]\x7E[ZPM])[ \t]*0x[0-9A-F]+", "$1", _
-        "(\bnet[ \t]+use\b[^\n]*\\\\\S+[ \t]+(/\S+[ \t]+)?)[^\s~/][^\s~]*", "$1")
-    text = Pattern("(DTSDestination)").Replace(original, "$1" & Chr(1)) ' What goes into a row is data.
-    For index = 0 To UBound(rules) Step 2
-        text = Pattern(Replace(rules(index), "~", """")).Replace(text, Replace(rules(index + 1), "~", """"))
-    Next
-    text = Pattern("(DTSDestination)\x01").Replace(text, "$1")
+    Const CLUE = {password_clue}
+    Dim text, rule, known
+    text = original
+    If Pattern(CLUE).Test(text) Then
+        For Each rule In passwordRules
+            text = rule(0).Replace(text, rule(1))
+        Next
+    End If
     For Each known In secretValues.Items
         text = Replace(Replace(text, """" & known & """", """"""), "'" & known & "'", "''")
     Next
     If text <> original Then NotePassword Mid(member, InStr(member, ".") + 1)
     WithoutPasswords = text
+End Function
+
+' Each is a pattern, and what stays of its match.
+Function NewPasswordRules()
+    NewPasswordRules = Array( _
+        {password_patterns})
 End Function
 
 Sub NotePassword(what)
@@ -564,7 +565,7 @@ Sub WriteSetting(key, prefix, value)
 End Sub
 
 Function LocaleTag()
-    Const LOCALES = "{locales}"
+    Const LOCALES = {locales}
     Dim entry, pair
     For Each entry In Split(LOCALES, "|")
         pair = Split(entry, "=")
@@ -574,7 +575,7 @@ End Function
 
 ' Before Vista, the registry has only the zone's name in the machine's own language.
 Function TimeZone()
-    Const ZONES = "{zones}"
+    Const ZONES = {zones}
     Const CURRENT = "HKLM\SYSTEM\CurrentControlSet\Control\TimeZoneInformation\"
     Const KNOWN = "HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion\Time Zones\"
     Dim name, entry, pair
@@ -670,13 +671,15 @@ Sub Add(list, item)
 End Sub
 
 Function Pattern(text)
-    Dim made
-    If Not expressions.Exists(text) Then
-        Set made = New RegExp
-        made.Pattern = text
-        made.IgnoreCase = True
-        made.Global = True
-        expressions.Add text, made
-    End If
+    If Not expressions.Exists(text) Then expressions.Add text, NewPattern(text, True)
     Set Pattern = expressions.Item(text)
+End Function
+
+Function NewPattern(text, ignoresCase)
+    Dim made
+    Set made = New RegExp
+    made.Pattern = text
+    made.IgnoreCase = ignoresCase
+    made.Global = True
+    Set NewPattern = made
 End Function

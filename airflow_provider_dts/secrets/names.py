@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
-_SECRET_NAME = re.compile("passw|passphrase|pwd|secret|token|api_?key|(?<!by)pass$", re.IGNORECASE)
+SECRET_WORDS = r"passw|passphrase|pwd|pswd|secret|token|api_?key|contrase[n\xF1]a|kennwort"
+SECRET_NAME = re.compile(f"{SECRET_WORDS}|pw$|(?:^y?|[^y]|[^b]y)pass$", re.IGNORECASE)
+"""The exporter's script uses it too, and VBScript has no lookbehind."""
 _SECRET_OPTION = re.compile("pwd|pass|secret|token|key", re.IGNORECASE)
 
 
 def looks_secret(name: str) -> bool:
     """Say whether a global, property or variable of this name is a secret by default."""
-    return bool(_SECRET_NAME.search(name))
+    return bool(SECRET_NAME.search(name))
 
 
 def is_password_key(key: str) -> bool:

@@ -3,55 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import partial
 
 from airflow_provider_dts.secrets import MASK
 from airflow_provider_dts.secrets.names import looks_secret
+from airflow_provider_dts.secrets.patterns import PASSWORD_PATTERNS
 
-_VB_TEXT = r'"(?:[^"\n]|"")*+"'
-_SQL_TEXT = r"'(?:[^'\n]|'')*+'"
-_VB_ARGUMENT = rf'(?:{_VB_TEXT}|\([^()\n]{{0,500}}\)|[^,"()\n]){{0,500}}+'
-# The methods that take a password, by the number of arguments before it.
-_PASSWORD_ARGUMENTS = {
-    1: "SetCredentials|SetProxyCredentials|LoadFromStorageFile",
-    2: "Open|Connect|LoadFromSQLServer",
-    4: "Open|MapNetworkDrive|LoadFromSQLServer",
-}
-# In each, the group `secret` goes, apart from its quotes.
-_PATTERNS = [
-    # Connection strings, also inside a literal. In `"PWD=" & x` there is nothing to remove.
-    r"""(?:\A(?=[^\n]*;)|(?<=["';]))[ \t]*+(?:Jet OLEDB:\w+ )?(?:password|pwd)[ \t]*=[ \t]*"""
-    r"""(?P<secret>\{[^}\n]{0,500}\}|""[^"\n]{1,500}""|'[^'"\n;]{1,500}'(?=[;"])"""
-    r"""|(?<=[=])[^;"\n' ][^;"\n]{0,500}?(?=[;"]|'[ \t]*(?:[,)]|$)|\r?$))""",
-    r"""(?<=;)[ \t]*(?:password|pwd)[ \t]*=[ \t]+(?P<secret>[^;"'\n]{1,500})""",
-    r"""\b[a-z]{2,20}://[^/:@\s"']{1,200}:(?P<secret>[^@\s"']{1,200})@""",
-    *(
-        rf"\.(?:{methods})\b[ \t]*\(?(?:{_VB_ARGUMENT},){{{before}}}[ \t]*(?P<secret>{_VB_TEXT}|{_SQL_TEXT})"
-        for before, methods in _PASSWORD_ARGUMENTS.items()
-    ),
-    rf"""\bOPENROWSET\s*\(\s*{_SQL_TEXT}\s*,\s*{_SQL_TEXT}\s*;\s*{_SQL_TEXT}\s*;\s*(?P<secret>{_SQL_TEXT})""",
-    rf"""\bsp_addlogin\s+N?{_SQL_TEXT}\s*,\s*N?(?P<secret>{_SQL_TEXT})""",
-    rf"""\bsp_addlinkedsrvlogin\s+(?:[^,\n]{{1,200}},\s*){{4}}N?(?P<secret>{_SQL_TEXT})""",
-    r"""\b(?:osql|isql|sqlcmd|bcp|dtsrun)\b[^\n]{0,2000}?[ \t][-/](?-i:P)[ \t]*"""
-    r"""(?P<secret>""[^"\n]{1,200}""|"[^"\s&][^"\n]{0,200}"|[^\s"'/-][^\s"']{0,200})""",
-    r"""\bdtsrun\b[^\n]{0,2000}?[ \t][-/](?-i:[Mmp])[ \t]*"""
-    r"""(?P<secret>"[^"\s&][^"\n]{0,200}"|[^\s"'/-][^\s"']{0,200})""",
-    r"""\bnet[ \t]+use\b[^\n]{0,500}?\\\\\S{1,500}[ \t]+(?:/\S+[ \t]+)?(?P<secret>[^\s"/][^\s"]{0,200})""",
-]
-_KNOWN_PLACES = [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in _PATTERNS]
-# `strPassword = "x"` and `Fields("sendpassword") = "x"` as statements, and SQL's `PASSWORD = 'x'`.
-_ASSIGNMENTS = [
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        r"""(?:^|:[ \t]|\b(?:Then|Else|Const|var)[ \t])[ \t']{0,200}+(?P<name>[\w.]{1,200}+)"""
-        rf"""(?:[ \t]?\("(?P<key>[^"\n]{{1,200}})"\)(?:\.Value)?)?[ \t]*+=[ \t]*+(?P<secret>{_VB_TEXT})""",
-        r"""(?<!\w)(?=\w{0,100}?(?:passw|pwd))(?P<name>\w{1,100}+)(?P<key>)[ \t]*+=[ \t]*+N?"""
-        r"""(?P<secret>'(?:[^'"\n]|'')*+')""",
-    )
-]
-_ABOUT_A_SECRET = re.compile(
-    "(?i)(file|path|url|type|kind|name|column|field|prompt|label|text|length|flag|date|status|required|ary)$"
-)
 # These take a password without saying so.
 _TAKES_PASSWORD = re.compile(
     r"sp_add\w*(?:login|role)|sp_setapprole|openrowset|opendatasource|xp_cmdshell|identified\s+by|://",
@@ -90,23 +46,8 @@ def cut_lines_at_secrets(code: str) -> str:
 
 def without_passwords(text: str, mask: str = "") -> str:
     """Return the text with `mask` for each password. The text around it stays valid."""
-    for pattern in _ASSIGNMENTS:
-        text = pattern.sub(partial(_masked_if_secret, mask=mask), text)
-    for pattern in _KNOWN_PLACES:
-        text = pattern.sub(partial(_masked, mask=mask), text)
+    for pattern in PASSWORD_PATTERNS:
+        if re.search(pattern.clue, text, re.IGNORECASE):
+            flags = re.ASCII | (re.IGNORECASE if pattern.ignores_case else re.NOFLAG)
+            text = re.sub(pattern.text, lambda match: "".join(match.groups("")) + mask, text, flags=flags)
     return text
-
-
-def _masked_if_secret(match: re.Match[str], mask: str) -> str:
-    name = match["key"] or match["name"]
-    is_row_data = match["name"].lower() == "dtsdestination"
-    is_secret = looks_secret(name) and not _ABOUT_A_SECRET.search(name) and not is_row_data
-    return _masked(match, mask) if is_secret else match[0]
-
-
-def _masked(match: re.Match[str], mask: str) -> str:
-    secret, (start, end) = match["secret"], match.span("secret")
-    is_doubled = secret.startswith('""') and not secret.startswith('"""')  # Quoted inside a literal.
-    quote = secret[: 1 + is_doubled] if secret[0] in "\"'" else ""
-    masked = quote + mask + quote if secret.strip("\"'") else secret
-    return match.string[match.start() : start] + masked + match.string[end : match.end()]

@@ -1,4 +1,5 @@
 import re
+from uuid import UUID
 
 import pytest
 
@@ -10,11 +11,23 @@ from airflow_provider_dts.scripting.objects.connections import ConnectionObject
 from airflow_provider_dts.scripting.objects.package import PackageObject
 from airflow_provider_dts.scripting.objects.steps import StepObject
 from airflow_provider_dts.scripting.objects.tasks import TASK_OBJECTS
-from tests.formats import test_convert
-from tests.support.exports import EVERYTHING, Vb, assignment, connection, export, sql, task, variable
+from tests.support.exports import (
+    EVERYTHING,
+    Vb,
+    assignment,
+    block,
+    connection,
+    export,
+    pump,
+    sql,
+    task,
+    transformation,
+    variable,
+)
 from tests.support.needs import ROOT
-from tests.support.old_server import OldServer, live_package
-from tests.support.packages import write
+from tests.support.old_server import MSDB, OldServer, live_package
+from tests.support.packages import query, write
+from tests.support.passwords import WITH_PASSWORD, WITHOUT_PASSWORD
 
 # DTS has a value for these, where an export may leave them out.
 COPY_OPTIONS = (
@@ -64,48 +77,77 @@ def test_each_property_that_the_model_keeps_is_exported():
         assert kept <= named, kind
 
 
-def test_no_password_is_written_and_other_code_is_left_alone(tmp_path):
-    secret, plain = (
-        test.pytestmark[0].args[1]
-        for test in (
-            test_convert.test_passwords_in_text_are_emptied,
-            test_convert.test_other_code_is_left_alone,
-        )
-    )
-    lines = "\n".join(
-        [
-            *secret,
-            'dbPass = "%"',
-            'ftp.LogIn "me", "%"',
-            *plain,
-            'bypass = "Y"',
-            'DTSDestination("Password") = "new"',
-        ]
-    )
-    copy = assignment("'Connections';'Shop';'Properties';'Password'", 2, SourceGlobalVariable="Login2")
-    pieces = [variable("Login2", "swordfish"), variable("FtpPwd", "swordfish"), variable("Bypass", "yes")]
-    pieces += [
-        connection(),
-        sql("a", lines.replace('LogIn "me", "%', 'LogIn "me", "swordfish').replace("%", "hunter2")),
-        task("b", "DTSDynamicPropertiesTask", copy),
-    ]
-    package = read_package(exported(tmp_path, export(*pieces))[1])
-    assert package.steps["a"].execute_sql.sql.splitlines() == lines.replace("%", "").splitlines()
-    assert [each.value for each in package.globals.values()] == ["", "", "yes"]
+def test_the_script_empties_the_same_passwords_and_no_more(tmp_path):
+    code = "\n".join([*WITH_PASSWORD, *WITHOUT_PASSWORD]).replace("\r", "")
+    text = export(task("a", "DTSActiveScriptTask", ActiveXScript=code.replace("§", "hunter2")))
+    package = read_package(exported(tmp_path, text)[1])
+    assert package.steps["a"].script.code.splitlines() == code.replace("§", "").splitlines()
     report = (tmp_path / "out" / "export-report.txt").read_text()
-    assert "Left out a password: Nightly, task a Task, in SQLStatement." in report
+    assert "Left out a password: Nightly, task a Task, in ActiveXScript." in report
 
 
-def test_a_server_with_its_jobs_and_settings_goes_past_what_cannot_be_opened(tmp_path, capsys):
+def test_no_password_is_written_from_any_part_of_a_package(tmp_path):
+    code = """Function Main()
+        cn.Open "DSN=x;PWD=" & DTSGlobalVariables("Word").Value
+        ftp.LogIn "me", "hunter2 again"
+    End Function"""
+    link = "Server=x;UID=sa;PWD=hunter2"
+    targets = ["'Connections';'Shop';'Properties';'Password'", "Global Variables```Key```Properties```Value"]
+    text = export(
+        f'goPackage.Description = "Reads {link}"',
+        *(variable(name, "hunter2") for name in ("Key", "Word", "FtpPwd")),
+        variable("AdminPassword", "hunter2 again"),
+        variable("Link", link),
+        variable("Bypass", "yes"),
+        connection("MSDASQL", {"Extended Properties": "PWD=hunter2"}, Name="Shop", ID=1, Password="hunter2"),
+        task("script", "DTSActiveScriptTask", ActiveXScript=code),
+        pump(
+            "pump",
+            transformation("Script", Text=f'cn.Open "{link}"'),
+            block("oItem", "oCustomTask.Lookups", '"a"', {"ConnectionID": 1, "Query": f"SELECT '{link}'"}),
+            SourceSQLStatement=f"SELECT * FROM OPENROWSET('MSDASQL', '{link}', 'SELECT 1')",
+        ),
+        task(
+            "set",
+            "DTSDynamicPropertiesTask",
+            assignment(targets[0], 2, SourceGlobalVariable="Key"),
+            *(assignment(target, 4, SourceConstantValue="hunter2") for target in targets),
+        ),
+        task("run", "DTSCreateProcessTask", ProcessCommandLine="bcp t out t.txt -Usa -Phunter2"),
+        task("get", "DTSFTPTask", SourceSite="ftp://me:hunter2@example.com", SourcePassword="hunter2"),
+        task(
+            "child",
+            "DTSExecutePackageTask",
+            'oCustomTask.GlobalVariables.AddGlobalVariable "Pwd", "hunter2"',
+            PackageName="Load",
+        ),
+        task("own", "Acme.Task", Link=link, ProxyPassword="hunter2"),
+        f'goPackage.Steps("own").ActiveXScript = "cn.Open ""{link}"""',
+    )
+    original, file = exported(tmp_path, text)
+    assert [each for each in file.parent.iterdir() if "hunter2" in each.read_text()] == []
+    remove_passwords(original)
+    package = read_package(file)
+    assert package.model_dump(exclude={"globals"}) == original.model_dump(exclude={"globals"})
+    assert [each.value for each in package.globals.values()] == [*[""] * 4, "Server=x;UID=sa;PWD=", "yes"]
+
+
+@pytest.mark.parametrize("version", MSDB)
+def test_a_server_with_its_jobs_and_settings_goes_past_what_cannot_be_opened(tmp_path, capsys, version):
     package = live_package(write(tmp_path / "source.bas", export(connection(), sql("a"))))
-    msdb = r"""
-        INSERT INTO sysoperators VALUES (7, 'Night shift', 'night@example.com');
-        INSERT INTO sysjobs VALUES (1, 'Año''s end', 1, NULL, 1, 0, 2, 7, 0, 0);
-        INSERT INTO sysjobsteps VALUES
-            (1, 2, 'Load', 'CmdExec', 'DTSRun /~Z0x5AB1 /P hunter2', NULL, 0, 1, 0, 2, 0, 3, 10),
-            (1, 1, 'Note', 'TSQL', '-- C:\' || chr(10) || 'SELECT ''a''', 'shop', 0, 3, 0, 2, 0, 0, 0);
-        INSERT INTO sysjobschedules VALUES (1, 's', 1, 32, 6, 1, 0, 16, 1, 20040101, 99991231, 60000, 235959);
+    job, friday = f"'{UUID(int=1)}'", "'s', 1, 32, 6, 1, 0, 16, 1, 20040101, 99991231, 60000, 235959, NULL"
+    schedules = {
+        2000: f"INSERT sysjobschedules VALUES (4, {job}, {friday})",
+        2005: f"INSERT sysjobschedules VALUES (4, {job}) INSERT sysschedules VALUES (4, {friday})",
+    }
+    rows = rf"""
+        INSERT sysoperators VALUES (7, 'Night shift', 'night@example.com', 1)
+        INSERT sysjobs VALUES ({job}, N'Año''s end', 1, NULL, 1, 0, 2, 7, 0, 0, NULL)
+        INSERT sysjobsteps VALUES
+            ({job}, 2, 'Load', 'CmdExec', 'DTSRun /~Z0x5AB1 /P hunter2', NULL, 0, 1, 0, 2, 0, 3, 10),
+            ({job}, 1, 'Note', 'TSQL', '-- C:\' + CHAR(10) + 'SELECT ''a''', 'shop', 0, 3, 0, 2, 0, 0, 0)
     """
+    query(msdb := f"duckdb:///{tmp_path}/msdb.duckdb", f"{MSDB[version]} {rows} {schedules[version]}")
     registry = {"ACP": "1250", "StandardName": "Mitteleuropäische Zeit"}
     registry[r"\W. Europe Standard Time\Std"] = registry["StandardName"]
     packages = {"Locked": None, "Load": package, "a/b": package, "a:b": package, ".hidden": package}

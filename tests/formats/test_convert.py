@@ -12,6 +12,7 @@ from airflow_provider_dts.model.base import LoadError
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.secrets.removal import without_passwords
 from tests.support.exports import EVERYTHING, Vb, connection, export, sql, task, variable
+from tests.support.passwords import WITH_PASSWORD, WITHOUT_PASSWORD
 
 FOODMART = Path(__file__).parents[2] / "dags" / "foodmart"
 
@@ -71,61 +72,14 @@ def test_any_text_survives(name, text, value):
     assert reloaded(package) == package
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        'cn.Open "Provider=SQLOLEDB;Password=%;User ID=sa"',
-        'cn.Open "DSN=x;PWD=%"',
-        'cn.Open "DSN=x; Password = %"',
-        'text = "UID=" & user & ";pwd=%;"',
-        'cn.Open "DSN=x", "sa", "%"',
-        'Call server.Connect(name, "sa", "%")',
-        """cn.Open "DSN=x;Password='%';UID=sa" """,
-        'child.LoadFromSQLServer "SALES", "sa", "%", 0, , , , "Load"',
-        'Call child.LoadFromSQLServer(name, , , 256, "%", , , "Load")',
-        r'child.LoadFromStorageFile "D:\load.dts", "%"',
-        'web.Open "GET", url, False, "me", "%"',
-        'web.SetCredentials "me", "%", 0',
-        'Call web.SetProxyCredentials("me", "%")',
-        "cn.Open('DSN=x', 'sa', '%');",
-        'net.MapNetworkDrive("Z:", share, false, "me", "%");',
-        'var dbPassword = "%";',
-        'strPassword = "%"',
-        'Const DB_PWD="%"',
-        'config.Fields("http://example.com/sendpassword") = "%"',
-        '''cn.Properties("Jet OLEDB:Database Password").Value = "%"''',
-        'shell.Run "osql -S x -U sa -P % -Q go"',
-        'url = "ftp://me:%@example.com/"',
-        "CREATE LOGIN x WITH PASSWORD = '%'",
-        "SELECT * FROM OPENROWSET('SQLOLEDB', 'x';'sa';'%', 'SELECT 1')",
-        "SELECT * FROM OPENDATASOURCE('SQLOLEDB', 'Data Source=x;Password=%').a.b.c",
-        "EXEC sp_addlinkedsrvlogin 'x', 'false', NULL, 'sa', '%'",
-        "dtsrun /S x /U sa /P % /N job",
-        r"net use Z: \\x\share % /user:me",
-    ],
-)
-def test_passwords_in_text_are_emptied(line):
-    assert without_passwords(line.replace("%", "hunter2")) == line.replace("%", "")
+@pytest.mark.parametrize("password", ["hunter2", "p@ss#1"])
+def test_passwords_in_text_are_emptied(password):
+    cleaned = [without_passwords(line.replace("§", password)) for line in WITH_PASSWORD]
+    assert cleaned == [line.replace("§", "") for line in WITH_PASSWORD]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        'cn.Open "DSN=x;Password=" & secret & ";UID=" & user',
-        """query = "SELECT 1 FROM users WHERE password = '" & given & "' AND a = 'b'" """,
-        'password = DTSGlobalVariables("Password").Value',
-        'pwd=DTSGlobalVariables("p")',
-        'DTSDestination("Password") = DTSSource("Password")',
-        "UPDATE users SET\npassword=other.password\nFROM other",
-        "SELECT 1 FROM t WHERE token = 'A' OR bypass = 'Y' OR pass = 'Y' OR secretary = 'Ann'",
-        'rs.Open "SELECT a, b, c FROM t", cn, 3',
-        'rs.Open "EXEC p " & Replace(text, "a", "b"), cn',
-        'If tokenType = "word" Then',
-        'If DTSSource("Pass") = "Y" Then',
-    ],
-)
-def test_other_code_is_left_alone(line):
-    assert without_passwords(line) == line
+def test_other_code_is_left_alone():
+    assert [without_passwords(line) for line in WITHOUT_PASSWORD] == WITHOUT_PASSWORD
 
 
 def test_no_password_is_written_and_each_is_reported(convert, tmp_path, capsys):

@@ -5,29 +5,37 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
-import duckdb
-
 from airflow_provider_dts.cli.exporter import exporter_script
 from airflow_provider_dts.formats.files import read_package
 from airflow_provider_dts.formats.vb import evaluation
 from airflow_provider_dts.model.settings import Settings
+from airflow_provider_dts.scripting.objects.package import PackageObject
 from airflow_provider_dts.scripting.objects.tasks import CopyObjectsObject
+from airflow_provider_dts.stores.base import Query
+from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.vbscript import ByRef, Host, HostObject, Script, ScriptError
 
-MSDB = """
-    ATTACH ':memory:' AS msdb; CREATE SCHEMA msdb.dbo; USE msdb.dbo;
-    CREATE TABLE sysoperators (id int, name text, email_address text);
-    CREATE TABLE sysjobs (job_id int, name text, enabled int, description text, start_step_id int,
+# The columns that are read, and those whose names another table has too.
+_JOB = "job_id uniqueidentifier"
+_FREQUENCY = """name sysname, enabled int, freq_type int, freq_interval int, freq_subday_type int,
+    freq_subday_interval int, freq_relative_interval int, freq_recurrence_factor int, active_start_date int,
+    active_end_date int, active_start_time int, active_end_time int, date_created datetime"""
+_JOB_TABLES = f"""
+    CREATE TABLE sysoperators (id int, name sysname, email_address nvarchar(100), enabled tinyint)
+    CREATE TABLE sysjobs ({_JOB}, name sysname, enabled tinyint, description nvarchar(512), start_step_id int,
         delete_level int, notify_level_email int, notify_email_operator_id int, notify_page_operator_id int,
-        notify_netsend_operator_id int);
-    CREATE TABLE sysjobsteps (job_id int, step_id int, step_name text, subsystem text, command text,
-        database_name text, cmdexec_success_code int, on_success_action int, on_success_step_id int,
-        on_fail_action int, on_fail_step_id int, retry_attempts int, retry_interval int);
-    CREATE TABLE sysjobschedules (job_id int, name text, enabled int, freq_type int, freq_interval int,
-        freq_subday_type int, freq_subday_interval int, freq_relative_interval int,
-        freq_recurrence_factor int, active_start_date int, active_end_date int, active_start_time int,
-        active_end_time int);
+        notify_netsend_operator_id int, date_created datetime)
+    CREATE TABLE sysjobsteps ({_JOB}, step_id int, step_name sysname, subsystem nvarchar(40),
+        command nvarchar(3200), database_name sysname NULL, cmdexec_success_code int,
+        on_success_action tinyint, on_success_step_id int, on_fail_action tinyint, on_fail_step_id int,
+        retry_attempts int, retry_interval int)
 """
+MSDB = {
+    2000: f"{_JOB_TABLES} CREATE TABLE sysjobschedules (schedule_id int, {_JOB}, {_FREQUENCY})",
+    2005: f"""{_JOB_TABLES} CREATE TABLE sysjobschedules (schedule_id int, {_JOB})
+        CREATE TABLE sysschedules (schedule_id int, {_FREQUENCY})""",
+}
+"""By the version of SQL Server."""
 
 
 class Thing(HostObject):
@@ -65,10 +73,18 @@ def live_package(file, values=None):
         read_package(file, Settings(), values)
     for position, connection in enumerate(roots[-1].connections, 1):
         connection.position = position  # The model keeps an ID only where it is not this.
-    for task in roots[-1].tasks:
+    return _listing(roots[-1])
+
+
+def objects_of(package):
+    return _listing(PackageObject(package.model_copy(deep=True)))
+
+
+def _listing(root):
+    for task in root.tasks:
         if isinstance(task, CopyObjectsObject):
             task.__class__ = ListingTask
-    return roots[-1]
+    return root
 
 
 class Loader(HostObject):
@@ -98,9 +114,9 @@ class QuitError(BaseException):
 class OldServer(Host):
     """`packages` are by name, and None is one that has a password. A .dts file lists the names in it."""
 
-    def __init__(self, packages, msdb="", registry=(), **options):
+    def __init__(self, packages, msdb_url=None, registry=(), **options):
         super().__init__(**options)
-        self.said, self._packages, self._msdb, self._registry = [], packages, msdb, dict(registry)
+        self.said, self._packages, self._msdb_url, self._registry = [], packages, msdb_url, dict(registry)
 
     def export(self, *arguments):
         """Return the exit code."""
@@ -136,15 +152,18 @@ class OldServer(Host):
         )
 
     def _connection(self):
-        database = duckdb.connect().execute(MSDB + self._msdb)
+        if not self._msdb_url:
+            nothing = Thing(EOF=True, Fields=Thing([Thing(Value="")]))
+            return Thing(Open=lambda *_: None, Execute=lambda _: nothing, Close=lambda: None)
+        database = Endpoint(self._msdb_url).open()
 
         def execute(sql):
-            sql = sql.replace("@@LANGUAGE", "'British'").replace("OBJECT_ID('msdb.dbo.sysschedules')", "NULL")
-            rows = database.execute(sql).fetchall()
-            names = [column[0] for column in database.description]
+            table = database.execute(Query(sql.replace("@@LANGUAGE", "'British'")), max_rows=10_000).rows
+            rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
             def fields(*index):
-                found = [Thing(Name=name, Value=value) for name, value in zip(names, rows[0], strict=True)]
+                pairs = zip(table.schema.names, rows[0], strict=True)
+                found = [Thing(Name=name, Value=value) for name, value in pairs]
                 return found[index[0]] if index else Thing(found)
 
             return Thing(EOF=lambda: not rows, MoveNext=lambda: rows.pop(0) and None, Fields=fields)
