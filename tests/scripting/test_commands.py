@@ -104,6 +104,8 @@ START = {"in/a.txt": "A", "in/B.TXT": "B\x1a", "in/sub/c.csv": "C", "out/a.txt":
         (r"type D:\in\a.txt >> D:\out\a.txt", {"out/a.txt": "oldA"}, ""),
         (r"xcopy D:\in D:\x /si /y", {"x/a.txt": "A", "x/B.TXT": "B\x1a", "x/sub/c.csv": "C"}, ""),
         (r"cd D:\out & xcopy ..\in\\*.csv D:\x /s", {"x/sub/c.csv": "C"}, ""),
+        (r"copy D:\in\a.txt/b+D:\in\b.txt/B D:\ab", {"ab": "AB\x1a"}, ""),
+        (r"del D:\in\*.csv/s/q", {}, "in/sub/c.csv"),
         (r"dir /b /a-d D:\in > D:\list", {"list": "a.txt\r\nB.TXT\r\n"}, ""),
         (r"if exist D:\in\*.csv (del D:\in\a.txt) else del D:\out\a.txt", {}, "out/a.txt"),
         (r"copy D:\no D:\x 2>nul || echo a^&b 1>D:\x", {"x": "a&b \r\n"}, ""),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from airflow_provider_dts.errors import UnsupportedError
@@ -36,7 +37,7 @@ def arguments_of(target: CommandTarget) -> Arguments:
     if (known := SWITCHES.get(name)) is None:
         return Arguments(set(), words_of(rest))
     switches, words = set[str](), []
-    for word in re.findall(r"^\s*(/\w)", rest) if name == "set" else words_of(rest):
+    for word in re.findall(r"^\s*(/\w)", rest) if name == "set" else _parted(words_of(rest), known.split()):
         if _SWITCH.fullmatch(word):
             given = word.lower().replace(":", "").split("/")[1:]
             is_run_together = name == "xcopy" and set(word[1:].lower()) <= set(known)
@@ -48,6 +49,16 @@ def arguments_of(target: CommandTarget) -> Arguments:
     if (needed := {"date": "t", "time": "t", "dir": "b"}.get(name)) and needed not in switches:
         raise _refused(f"{name}` without `/{needed}")
     return Arguments(switches, words)
+
+
+def _parted(words: list[str], switches: list[str]) -> Iterator[str]:
+    """Part a name from the switches that follow it with no blank, as in `del *.tmp/q` and `copy a/b+c/b`."""
+    attached = re.compile(rf"(?:/(?:{'|'.join(switches)}))+(?=\+|\Z)", re.IGNORECASE)
+    for word in words:
+        if not switches or word.startswith("/") or "/" in attached.sub("", word):  # A path of this machine.
+            yield word
+        else:
+            yield from [attached.sub("", word), *attached.findall(word)]
 
 
 def line_of_cmd(target: CommandTarget) -> tuple[str, bool]:
