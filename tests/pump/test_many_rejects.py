@@ -56,6 +56,9 @@ def test_duplicates_on_postgres(rules, fields, is_in_bulk, postgres_url, tmp_pat
         PostgresStore, "load_unique", lambda *given: found.append(load_unique(*given)) or found[-1]
     )
 
+    monkeypatch.setattr(table_writer, "ROWS_PER_TOLERANT_LOAD", 20)
+    monkeypatch.setattr(table_writer, "_ROWS_PER_TRIAL", 2)
+
     def result(many):
         monkeypatch.setattr(table_writer, "_MANY_REFUSALS", many)
         postgres.execute(postgres_url, "DROP TABLE IF EXISTS t; DROP FUNCTION IF EXISTS moved")

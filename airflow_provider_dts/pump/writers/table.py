@@ -21,6 +21,7 @@ ROWS_PER_TOLERANT_LOAD = 1 << 15
 """A load with a bad row is sent twice, so loads are small where bad rows are expected."""
 
 _ROWS_PER_PIECE = 1 << 12
+_ROWS_PER_TRIAL = 1 << 8
 _PARTS = 4
 _MANY_REFUSALS = 16
 """Finding this many in a load, one by one, costs more than a load that passes over duplicates."""
@@ -34,6 +35,8 @@ class TableWriter(Writer):
         self._in_doubt: list[Rows] = []
         self._lately_refused = 0
         """In this batch and the one before, since `_load_unique` last gave up."""
+        self._met_duplicates = False
+        """In the last load. A few rows of the next will most likely show that it has some too."""
         self._room = 0
         """How many more refusals the pump can bear."""
         if tolerant and store.has_savepoints:
@@ -114,18 +117,23 @@ class TableWriter(Writer):
     def _isolate(self, values: pa.RecordBatch, offset: int) -> Iterator[Refusal]:
         """Load what the server takes, in order, by splitting whatever it refuses."""
         count = values.num_rows
+        tried, self._met_duplicates = values[:_ROWS_PER_TRIAL] if self._met_duplicates else values, False
         try:
             # In pieces, so that the server takes in one while the next is prepared.
-            self._load(values.slice(start, _ROWS_PER_PIECE) for start in range(0, count, _ROWS_PER_PIECE))
-            return
+            self._load(tried.slice(start, _ROWS_PER_PIECE) for start in range(0, len(tried), _ROWS_PER_PIECE))
         except RowError as error:
             clue, suspect = error.with_traceback(None), error.suspect
+        else:
+            if len(tried) < count:
+                yield from self._isolate(values[len(tried) :], offset + len(tried))
+            return
         if count == 1:
             self._lately_refused += 1
             yield Refusal(offset, str(clue))
             return
         if self._lately_refused >= _MANY_REFUSALS and (repeats := self._load_unique(values, clue)):
             self._lately_refused += len(repeats)
+            self._met_duplicates = True
             yield from map(Refusal, map(offset.__add__, repeats), repeats.values())
             return
         if suspect is not None and suspect < count:

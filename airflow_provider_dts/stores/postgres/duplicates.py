@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from psycopg import RawCursor, errors
 
 from airflow_provider_dts.errors import RowError
@@ -16,7 +16,6 @@ from airflow_provider_dts.stores.postgres.loading import advance_sequences, arra
 from airflow_provider_dts.stores.sql.statements import quote_identifier
 
 _UNIQUE_VIOLATION = "23505"
-_Key = tuple[str | None, ...]
 
 # The parts of the index, if a row that it passes over has no other effect and would get no other error.
 # A row is refused by the first index that it breaks, so an earlier one must be of generated values.
@@ -77,7 +76,7 @@ def append_unique(
 
 def _insert(
     connection: PgConnection, table: Table, rows: pa.RecordBatch, parts: Sequence[str], types: dict[str, str]
-) -> tuple[list[_Key], list[_Key]]:
+) -> tuple[pa.Array, pa.Array]:
     """Return the key of every row and those of the rows that went in, each in order."""
     refuse_nul(rows)
     names = [quote_identifier(name) for name in rows.schema.names]
@@ -110,22 +109,24 @@ def _insert(
     """
     with RawCursor(connection) as cursor:
         [texts] = cursor.execute(sql, list(map(array_text, rows.columns)), prepare=False).fetchall()
-    lists = [json.loads(text or "[]") for text in texts]
-    return list(zip(*lists[: len(parts)], strict=True)), list(zip(*lists[len(parts) :], strict=True))
+    spellings = [pa.array(json.loads(text or "[]"), pa.string()) for text in texts]
+    return _joined(spellings[: len(parts)]), _joined(spellings[len(parts) :])
 
 
-def _passed_over(keys: Sequence[_Key], added: Sequence[_Key]) -> dict[int, str] | None:
+def _joined(parts: Sequence[pa.Array]) -> pa.Array:
+    """Return each key as one text, with a NUL between its parts. It is NULL if any part is."""
+    return pc.binary_join_element_wise(*parts, "\0")
+
+
+def _passed_over(keys: pa.Array, added: pa.Array) -> dict[int, str] | None:
     """Return the keys that did not go in, by position, or None if the two lists disagree.
 
     Of rows with the same key only the first can go in, so each added key is its first match.
+    A key with a NULL repeats no other.
     """
-    waiting, repeats = iter(added), {}
-    upcoming = next(waiting, None)
-    for position, key in enumerate(keys):
-        if key == upcoming:
-            upcoming = next(waiting, None)
-        elif None in key:
-            return None
-        else:
-            repeats[position] = ", ".join(cast("tuple[str, ...]", key))
-    return None if upcoming else repeats
+    firsts = pc.index_in(added.drop_null(), keys)
+    positions = pc.indices_nonzero(pc.and_not(keys.is_valid(), pc.is_in(pa.arange(0, len(keys)), firsts)))
+    if len(positions) + len(added) != len(keys) or added.null_count != keys.null_count:
+        return None
+    spelt = pc.replace_substring(keys.take(positions), "\0", ", ")
+    return dict(zip(positions.to_pylist(), spelt.to_pylist(), strict=True))
