@@ -35,7 +35,7 @@ def with_plain_numbers(stylesheet: Any) -> Any:
     """Return the stylesheet, with a call of `FUNCTIONS` wherever it may turn a number into text."""
     declarations = "".join(f' xmlns:{prefix}="{uri}"' for prefix, uri in _PREFIXES.items())
     markup = re.sub(r"\A<[^\s/>]+", rf"\g<0>{declarations}", etree.tostring(stylesheet, encoding="unicode"))
-    root = etree.fromstring(markup, new_parser())
+    root: Any = etree.fromstring(markup, new_parser())
     for element in root.iter(etree.Element):
         if not element.tag.startswith(XSL):
             for name, value in element.items():
