@@ -20,7 +20,8 @@ _TOKEN = re.compile(rf"{_LITERAL}|[\w:.-]*\s*[(\[]|[\w:.-]+|.", re.DOTALL)
 _IN_BRACES = re.compile(rf"""\{{\{{|\{{((?:{_LITERAL}|[^'"}}])+)\}}""")
 _TAKING_TEXT = ("concat", "string", "string-length", "substring-after", "substring-before", "translate")
 _NO_NUMBER = re.compile(
-    rf"\s*+(?:(?!\d)[\w:./@-]*|{_LITERAL}|(?:{'|'.join(_TAKING_TEXT)})\s*\(.*\))\s*", re.DOTALL
+    rf"\s*+(?:(?!\d)(?:[\w:./@-]|\[[^\[\]]*\])*|{_LITERAL}|(?:{'|'.join(_TAKING_TEXT)})\s*\(.*\))\s*",
+    re.DOTALL,
 )
 
 
