@@ -6,12 +6,12 @@ import ntpath
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.settings import SETTINGS_FILE
-from airflow_provider_dts.stores.files.folders import file_in
+from airflow_provider_dts.stores.files.folders import path_in
 
 
 class UnboundError(DtsError):
@@ -28,17 +28,21 @@ class PathMap:
         """Return the local path, which may not exist yet. As on Windows, letter case is ignored."""
         # Normalised first, so that `..` cannot climb out of a mapped folder.
         windows = PureWindowsPath(ntpath.normpath(written))
-        matches = [(PureWindowsPath(_rooted(old)), new) for old, new in self.mappings]
-        if matches := [(old, new) for old, new in matches if windows.is_relative_to(old)]:
-            old, new = max(matches, key=lambda match: len(match[0].parts))
-            return reduce(file_in, windows.relative_to(old).parts, new)
+        for old, new in self._longest_first:
+            if windows.is_relative_to(old):
+                return path_in(new, windows.parts[len(old.parts) :])
         if windows.drive and os.name != "nt":
             raise UnboundError(
                 f"The path {written} is not mapped. In {SETTINGS_FILE}, under `paths:`, add "
                 f"`'{windows.parent}': FOLDER`, or pass --path-map '{windows.parent}=FOLDER'."
             )
         path = self.folder / windows.as_posix()
-        return reduce(file_in, path.parts[1:], Path(path.anchor))
+        return path_in(Path(path.anchor), path.parts[1:])
+
+    @cached_property
+    def _longest_first(self) -> list[tuple[PureWindowsPath, Path]]:
+        mappings = [(PureWindowsPath(_rooted(old)), new) for old, new in self.mappings]
+        return sorted(mappings, key=lambda mapping: -len(mapping[0].parts))
 
 
 def _rooted(folder: str) -> str:

@@ -17,7 +17,7 @@ from airflow_provider_dts.model.tasks.ftp import Ftp
 from airflow_provider_dts.runtime.bindings import Binder
 from airflow_provider_dts.runtime.context import StepContext
 from airflow_provider_dts.services.ftp import FtpSession, TransientError, ftp_url, split_site
-from airflow_provider_dts.stores.files.folders import file_in
+from airflow_provider_dts.stores.files.folders import file_in, remembering_names
 from airflow_provider_dts.stores.files.replacement import Replacement
 
 if TYPE_CHECKING:
@@ -97,7 +97,8 @@ def _fetch_all(task: Ftp, read: _Reader, context: StepContext) -> None:
     folder = context.locate(task.destination)
     if not folder.is_dir():
         raise DtsError(f"There is no folder {folder}. Create it, or correct the path maps.")
-    targets = {file: file_in(folder, _name(file)) for file in task.files}
+    with remembering_names():
+        targets = {file: file_in(folder, _name(file)) for file in task.files}
     for target in targets.values():
         if target.resolve().parent != folder.resolve():
             raise DtsError(f"{target} is a link that leads out of the destination folder. Remove it.")

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from airflow_provider_dts.locales import locale_of
 from airflow_provider_dts.model.tasks.row_task import RowTask
+from airflow_provider_dts.model.transformations import ScriptTransformation, WriteFile
 from airflow_provider_dts.pump.exception_file import ExceptionFiles
 from airflow_provider_dts.pump.host import PumpHost
 from airflow_provider_dts.pump.rejects import rejects_batch
@@ -19,6 +20,7 @@ from airflow_provider_dts.runtime.rejects import without_secrets
 from airflow_provider_dts.scripting.transform.lookup_sessions import LookupSessions
 from airflow_provider_dts.scripting.transform.scripts import Scripts
 from airflow_provider_dts.stores.base import Source
+from airflow_provider_dts.stores.files.folders import remembering_names
 from airflow_provider_dts.tasks.resuming import Resumption
 
 
@@ -35,6 +37,7 @@ class StepHost(PumpHost):
         self._task, self._context, self._source = task, context, source
         self._lookups, self._resumption = lookups, resumption
         self._exception_files: ExceptionFiles | None = None
+        cleanup.enter_context(remembering_names(is_on=not any(map(_makes_files, task.transformations))))
         self.scripts = Scripts(task, context, lookups, cleanup)
         self.ansi, self.locale = context.run.encoding, context.run.settings.locale
         self._decimal_mark = locale_of(self.locale).decimal if self.locale else "."
@@ -86,3 +89,10 @@ class StepHost(PumpHost):
 
     def after_commit(self) -> None:
         self._resumption.committed()
+
+
+def _makes_files(transformation: object) -> bool:
+    """Say whether it may make files that `changing` does not hear of."""
+    if isinstance(transformation, ScriptTransformation):
+        return transformation.language.lower() == "python"
+    return isinstance(transformation, WriteFile)

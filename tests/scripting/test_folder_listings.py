@@ -2,7 +2,7 @@
 
 import os
 
-from airflow_provider_dts import Script, run_package
+from airflow_provider_dts import DataPump, Script, run_package
 from airflow_provider_dts.model.base import Origin
 from airflow_provider_dts.stores.files import folders
 from airflow_provider_dts.stores.files.folders import changing, file_in, remembering_names
@@ -11,6 +11,7 @@ from tests.support.packages import package_of
 MOVING = r"""
 Function Main()
     Set fso = CreateObject("Scripting.FileSystemObject")
+    Set doc = CreateObject("MSXML2.DOMDocument")
     For Each file In fso.GetFolder("in").Files
         name = file.Name
         If fso.FileExists("out\" & name) Then Err.Raise 5
@@ -19,8 +20,17 @@ Function Main()
         fso.MoveFile file.Path, "out\" & name
         If Not fso.FileExists("out\" & UCase(name)) Then Err.Raise 6
         fso.DeleteFile "out\COPY OF " & name
+        fso.CreateFolder "out\new " & name
+        fso.MoveFolder "out\NEW " & name, "out\folder " & name
+        doc.save "out\" & name & ".xml"
     Next
     Main = DTSTaskExecResult_Success
+End Function
+"""
+FILE_FOR_EACH_ROW = r"""
+Function Main()
+    CreateObject("Scripting.FileSystemObject").CreateTextFile("out\" & DTSSource("name")).Close
+    Main = DTSTransformStat_SkipRow
 End Function
 """
 
@@ -37,7 +47,23 @@ def test_a_loop_lists_its_folder_once(tmp_path, monkeypatch):
     package.read_from(Origin(tmp_path / "test.yaml"))
     assert run_package(package).steps["move"].error is None
     assert listed.count(tmp_path / "out") == 1
-    assert len(listdir(tmp_path / "out")) == 40
+    assert len(listdir(tmp_path / "out")) == 80
+
+
+def test_a_pump_lists_a_folder_once(tmp_path, monkeypatch):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "in.csv").write_text("name\n" + "".join(f"f{number}.txt\n" for number in range(20)))
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(folders, "_LISTING_SECONDS", 1e6)
+    monkeypatch.setattr(os, "listdir", lambda folder: listed.append(folder) or listdir(folder))
+    script = {"type": "script", "code": FILE_FOR_EACH_ROW}
+    tables = {"source_table": "in", "destination_table": "none"}
+    pump = DataPump(source="in", destination="none", transformations=[script], **tables)
+    package = package_of({"load": pump}, connections={"in": {}, "none": {}})
+    package.read_from(Origin(tmp_path / "test.yaml"))
+    files = {name: str(tmp_path / f"{name}.csv") for name in package.connections}
+    assert run_package(package, connections=files).first_error is None
+    assert (listed.count(tmp_path / "out"), len(listdir(tmp_path / "out"))) == (1, 20)
 
 
 def test_what_others_add_is_found_in_any_case(tmp_path, monkeypatch):

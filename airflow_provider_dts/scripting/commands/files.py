@@ -137,8 +137,8 @@ class FileCommands:
 
     def md(self) -> None:
         for path in map(self.path, self._some()):
-            with reporting(path):
-                locate(path).mkdir(parents=True)
+            with reporting(path), changing(folder := locate(path)):
+                folder.mkdir(parents=True)
 
     def rd(self) -> None:
         for path in map(self.path, self._some()):

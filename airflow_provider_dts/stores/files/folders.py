@@ -6,10 +6,11 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from airflow_provider_dts.errors import DtsError
@@ -54,6 +55,14 @@ def file_in(folder: Path, name: str) -> Path:
     return folder / (twins[0] if twins else name)
 
 
+def path_in(folder: Path, names: Sequence[str]) -> Path:
+    """Return the path that `file_in` finds, name by name. Mostly all are spelt right, or all but the last."""
+    for known in (len(names), len(names) - 1):
+        if os.path.exists(path := folder.joinpath(*names[:known])):  # noqa: PTH110  It never raises.
+            return reduce(file_in, names[known:], path)
+    return reduce(file_in, names, folder)
+
+
 @contextmanager
 def remembering_names(*, is_on: bool = True) -> Iterator[None]:
     """Let `file_in` keep its listings for a moment, or else each new file costs a listing of its folder.
@@ -70,11 +79,18 @@ def remembering_names(*, is_on: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def changing(*paths: Path) -> Iterator[None]:
-    """Keep the listings of these paths' folders, while the block makes or removes just those paths."""
+def changing(*paths: Path, with_contents: bool = False) -> Iterator[None]:
+    """Keep the listings of these paths' folders, while the block makes or removes just those paths.
+
+    `with_contents` is for folders that bring their files, and drops every other listing.
+    """
     listings = _listings.get() or {}
     current = [path for path in paths if _is_current(listings.get(path.parent), path.parent)]
-    yield
+    try:
+        yield
+    finally:
+        for folder in listings.keys() - {path.parent for path in current} if with_contents else ():
+            del listings[folder]
     for path in current:
         if listing := listings.get(path.parent):
             listing.names[path.name.casefold()].add(path.name)

@@ -14,6 +14,7 @@ from airflow_provider_dts.scripting.com.base import Items, StandIn
 from airflow_provider_dts.scripting.com.filesystem import operations, paths
 from airflow_provider_dts.scripting.com.filesystem.paths import locate, reporting
 from airflow_provider_dts.scripting.com.filesystem.streams import READING, WRITING, TextStream, open_stream
+from airflow_provider_dts.stores.files.folders import changing
 from airflow_provider_dts.vbscript import NOTHING, HostObject, ScriptError, Variant, local_time
 
 _READ_ONLY, _DIRECTORY, _ARCHIVE = 1, 16, 32
@@ -217,8 +218,8 @@ def create_text_file(written: str, overwrite: bool, unicode: bool) -> TextStream
 
 
 def create_folder(written: str) -> Folder:
-    with reporting(written):
-        locate(written).mkdir()
+    with reporting(written), changing(path := locate(written)):
+        path.mkdir()
     return Folder(paths.normalised(written))
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from airflow_provider_dts.runtime.context import current_step
 from airflow_provider_dts.scripting.com.filesystem import paths
 from airflow_provider_dts.scripting.com.filesystem.paths import locate, reporting
-from airflow_provider_dts.stores.files.folders import changing, remembering_names
+from airflow_provider_dts.stores.files.folders import changing
 from airflow_provider_dts.vbscript import ScriptError
 
 
@@ -30,7 +29,7 @@ def existing(written: str, *, folder: bool) -> str:
 
 def copy(source: str, destination: str, *, folder: bool, overwrite: bool) -> None:
     for old, new, written in _pairs(source, destination, folder):
-        with reporting(written), _changing(new, folder=folder):
+        with reporting(written), changing(new, with_contents=folder):
             if folder:
                 shutil.copytree(
                     old,
@@ -52,7 +51,7 @@ def move(source: str, destination: str, *, folder: bool) -> str:
             if new != old and new.exists():
                 raise ScriptError(paths.ALREADY_EXISTS, detail=written)
             _require_not_root(old, source)
-            with _changing(old, new, folder=folder):
+            with changing(old, new, with_contents=folder):
                 shutil.move(old, new)
     return paths.normalised(written)
 
@@ -74,10 +73,6 @@ def is_read_only(path: Path) -> bool:
     return not path.lstat().st_mode & stat.S_IWUSR
 
 
-def _changing(*entries: Path, folder: bool) -> AbstractContextManager[None]:
-    return remembering_names(is_on=False) if folder else changing(*entries)  # A folder brings its files.
-
-
 def _copy_file(old: Path, new: Path, overwrite: bool) -> None:
     if new.exists() and (new.is_dir() or not overwrite or is_read_only(new) or new.samefile(old)):
         number = paths.PERMISSION_DENIED if overwrite or new.is_dir() else paths.ALREADY_EXISTS
@@ -88,7 +83,8 @@ def _copy_file(old: Path, new: Path, overwrite: bool) -> None:
 def _require_not_root(path: Path, written: str) -> None:
     mapped = current_step.get().run.binder.paths
     is_drive = not paths.name_of(paths.normalised(written))
-    if is_drive or (not path.is_symlink() and mapped.folder.resolve().is_relative_to(path.resolve())):
+    is_folder = path.is_dir() and not path.is_symlink()
+    if is_drive or (is_folder and mapped.folder.resolve().is_relative_to(path.resolve())):
         raise ScriptError(paths.PERMISSION_DENIED, detail=f"{written} is a drive, or holds the package")
 
 

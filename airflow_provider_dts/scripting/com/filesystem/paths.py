@@ -6,7 +6,6 @@ import errno
 import fnmatch
 import ntpath
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,8 @@ from pathlib import Path
 from airflow_provider_dts.errors import StoreError, UnsupportedError
 from airflow_provider_dts.runtime.context import current_step
 from airflow_provider_dts.scripting.com.base import binding_required
-from airflow_provider_dts.stores.files.replacement import Replacement
+from airflow_provider_dts.stores.files import replacement
+from airflow_provider_dts.stores.files.folders import changing
 from airflow_provider_dts.vbscript import ScriptError
 
 BAD_NAME, FILE_NOT_FOUND, ALREADY_EXISTS, PERMISSION_DENIED, PATH_NOT_FOUND = 52, 53, 58, 70, 76
@@ -67,12 +67,8 @@ def write_whole(written: str, content: bytes, *, overwrite: bool = True) -> None
     if path.exists() and not overwrite:
         raise ScriptError(ALREADY_EXISTS, detail=written)
     try:
-        replacement = Replacement(path, threading.Event())
-        try:
-            replacement.append([content])
-            replacement.publish()
-        finally:
-            replacement.discard()
+        with changing(path):
+            replacement.write_whole(path, content)
     except StoreError as error:
         raise ScriptError(PERMISSION_DENIED, detail=str(error)) from None
 
