@@ -17,6 +17,7 @@ from airflow_provider_dts.checks.readiness import (
     sql_problems,
     tsql_problems,
 )
+from airflow_provider_dts.checks.row_queries import query_problems
 from airflow_provider_dts.checks.schedules import recipient_problems, schedule_problems
 from airflow_provider_dts.checks.unbound_reach import escapes
 from airflow_provider_dts.checks.unchecked import unchecked_parts
@@ -42,13 +43,14 @@ def deployment_problems(package: Package, deployment: Deployment) -> Iterator[Pr
         is_idle = problem.severity == "error" and package.steps[str(problem.step)].disabled
         yield problem._replace(severity="warning") if is_idle else problem
     yield from format_problems(package, binder)
+    yield from query_problems(package)
     yield from lock_problems(package, binder)
     yield from command_problems(package, deployment)
     for name in (name for name, step in package.steps.items() if not step.disabled):
         yield from _mail_problems(package, name, binder)
         yield from _script_sql_problems(package, name, binder)
     yield from escapes(package)
-    yield from unchecked_parts(package)
+    yield from unchecked_parts(package, binder.settings)
     for name in deployment.settings.of(*package.aliases).steps:
         if name not in package.steps:
             hint = did_you_mean(name, package.steps)

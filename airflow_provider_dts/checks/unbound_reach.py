@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from airflow_provider_dts.checks.commands import UNLIMITED
 from airflow_provider_dts.model.base import Place, Problem
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.sqltext.scan import count_line_ends, scan
 
-_PROGRAM = "The bindings do not limit what it reaches. Check that it is fit to run here."
 _SERVER = "The bindings do not limit where that leads. Check it on the bound server."
 _PART = r"(?:\[(?:[^\]]|\]\]){1,128}+\]|\"[^\"]{1,128}+\"|[^\W\d][\w$#@]{0,127}+)"
 _IN_SQL = re.compile(
@@ -47,7 +47,7 @@ def _in_scripts(step: Step) -> _Found:
     for within, script in step.scripts:
         place, facts = (*within, "code"), facts_of(script)
         found = [
-            (line, f"The script may start a program, with {how}. {_PROGRAM}")
+            (line, f"The script may start a program, with {how}. {UNLIMITED}")
             for how, line in facts.program_starts
         ]
         found += [(line, message) for text, line in facts.strings for _, message in _in_sql(text)]
@@ -67,7 +67,7 @@ def _in_sql(sql: str) -> Iterator[tuple[int, str]]:
         clause = [clause, *_CLAUSE.findall(code, position, start)][-1].upper()
         position = start
         if match["shell"]:
-            yield line, f"The SQL starts a program on the server, with xp_cmdshell. {_PROGRAM}"
+            yield line, f"The SQL starts a program on the server, with xp_cmdshell. {UNLIMITED}"
         elif match["function"]:
             yield line, f"The SQL reaches another data source, with {match['function'].upper()}. {_SERVER}"
         # Elsewhere, four parts are database.owner.table.column.

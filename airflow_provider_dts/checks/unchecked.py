@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.base import Place, Problem
 from airflow_provider_dts.model.package import Package
+from airflow_provider_dts.model.script_text import ScriptText
+from airflow_provider_dts.model.settings import RunSettings
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.model.targets import GlobalTarget, PasswordTarget, find_target
 from airflow_provider_dts.model.tasks.row_task import RowTask
@@ -17,7 +19,7 @@ from airflow_provider_dts.workflow.transaction.membership import joiners
 _REHEARSE = "Rehearse it with `dts run`."
 
 
-def unchecked_parts(package: Package) -> Iterator[Problem]:
+def unchecked_parts(package: Package, settings: RunSettings) -> Iterator[Problem]:
     if package.fail_on_log_failure and (package.log_file or package.log_connection):
         message = f"Only a run can tell whether its log can be written. {_REHEARSE}"
         yield package.origin.problem(("fail_on_log_failure",), message, "unchecked")
@@ -25,6 +27,12 @@ def unchecked_parts(package: Package) -> Iterator[Problem]:
         for within, line, message in () if step.disabled else _in_step(package, step):
             place = ("steps", name, *within)
             yield package.origin.problem(place, f"{message} {_REHEARSE}", "unchecked", text_line=line)
+        for within, script in () if step.disabled else step.scripts:
+            if lacking := _lacked_by(script, settings):
+                message = (
+                    f"Only a run can tell whether a script can read its text. Set {lacking} in the settings."
+                )
+                yield package.origin.problem(("steps", name, *within, "code"), message, "unchecked")
 
 
 def not_connected(package: Package) -> Iterator[Problem]:
@@ -35,6 +43,14 @@ def not_connected(package: Package) -> Iterator[Problem]:
     if tasks or package.log_connection or package.log_file:
         message = "Its tables, columns, procedures and files were not looked up. Pass --connect."
         yield Problem(message, package.origin.file, severity="unchecked")
+
+
+def lacking_settings(settings: RunSettings, *, dates: bool, numbers: bool) -> str:
+    """Name the settings without which some text is refused, on its way to a date or a number."""
+    lacking = ["`locale`"] * ((dates or numbers) and not settings.locale)
+    return " and ".join(
+        lacking + ["`two_digit_year_cutoff`"] * (dates and not settings.two_digit_year_cutoff)
+    )
 
 
 def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, str]]:
@@ -48,6 +64,8 @@ def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, 
             yield place, line, f"Only a run can tell what a script does {what}."
         if facts.reaches_package:
             yield place, None, "A script may change the package while it runs."
+        if facts.may_use("LoadPicture") and not facts.outside_objects:
+            yield place, None, "Only a run can tell whether a script reaches LoadPicture, which is refused."
         if package.explicit_globals and facts.may_use("globalvariables", "globals"):
             yield place, None, "Only a run can tell whether each global that a script uses is declared."
         if lines := [line for keys in facts.column_keys.values() for text, line in keys if not text]:
@@ -64,8 +82,6 @@ def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, 
             None,
             "Only a run can tell whether a child waits for the locks of its parent's transaction.",
         )
-    if step.bulk_insert and step.bulk_insert.format_file:
-        yield (kind, "format_file"), None, "Only a run can tell whether a format file suits its table."
     if step.execute_process:
         yield (kind, "command"), None, "Only a run can tell what a command does."
     if step.custom:
@@ -78,6 +94,15 @@ def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, 
             yield (kind, "transformations", index), None, message
         elif isinstance(each, ReadFile):
             yield (kind, "transformations", index), None, "The rows name the files that are read."
+
+
+def _lacked_by(script: ScriptText, settings: RunSettings) -> str:
+    facts = facts_of(script)
+    reads_dates, reads_numbers = (
+        facts.may_use("CDate", "DateValue", "IsDate"),
+        facts.may_use("CDbl", "CSng", "CCur"),
+    )
+    return lacking_settings(settings, dates=reads_dates, numbers=reads_numbers)
 
 
 def _sets_only_a_value(package: Package, target: str) -> bool:

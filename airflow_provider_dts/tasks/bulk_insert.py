@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from airflow_provider_dts.code_pages import resolve_encoding
@@ -17,17 +18,27 @@ from airflow_provider_dts.stores.base import Table
 from airflow_provider_dts.tasks import data_pump
 
 if TYPE_CHECKING:
+    from airflow_provider_dts.stores.files.text.bulk import BulkFile
     from airflow_provider_dts.stores.files.text.format_file import FormatFile
 
 _CODE_PAGES = {"ACP": "ansi", "OEM": "oem", "RAW": "ansi", "1200": "unicode", "28591": "latin-1"}
 
 
 def run(task: BulkInsert, context: StepContext) -> None:
-    from airflow_provider_dts.stores.files.text.bulk import BulkFile
-
     with context.connect(task.connection) as (destination,):
         table = destination.describe(task.table)
-    fields, is_wide = _layout(task, table, context)
+    pump, file = as_pump(task, table, context.locate, context.run.encoding)
+    with closing(file):
+        data_pump.run(pump, context, source=file)
+
+
+def as_pump(
+    task: BulkInsert, table: Table, locate: Callable[[str], Path], ansi: str
+) -> tuple[DataPump, BulkFile]:
+    """Return the pump that does the task's work, and the source that it reads."""
+    from airflow_provider_dts.stores.files.text.bulk import BulkFile
+
+    fields, is_wide = _layout(task, table, locate, ansi)
     names = [f"Field {number}" for number in range(1, len(fields) + 1)]
     skipped = max(task.first_row - 1, 0)
     pump = DataPump(
@@ -43,10 +54,7 @@ def run(task: BulkInsert, context: StepContext) -> None:
         ),
     )
     encoding = "unicode" if is_wide else _encoding(task)
-    path, ansi = context.locate(task.file), context.run.encoding
-    file = BulkFile(path, fields, names, skipped, encoding, ansi, task.footer_rows)
-    with closing(file):
-        data_pump.run(pump, context, source=file)
+    return pump, BulkFile(locate(task.file), fields, names, skipped, encoding, ansi, task.footer_rows)
 
 
 def refusals(task: BulkInsert) -> Iterator[Mistake]:
@@ -72,7 +80,7 @@ def _encoding(task: BulkInsert) -> str:
     return _CODE_PAGES.get(name, f"cp{name}")
 
 
-def _layout(task: BulkInsert, table: Table, context: StepContext) -> FormatFile:
+def _layout(task: BulkInsert, table: Table, locate: Callable[[str], Path], ansi: str) -> FormatFile:
     from airflow_provider_dts.stores.files.text.format_file import (
         BulkField,
         FormatFile,
@@ -82,8 +90,8 @@ def _layout(task: BulkInsert, table: Table, context: StepContext) -> FormatFile:
     )
 
     if task.format_file:
-        path = context.locate(task.format_file)
-        return parse_format_file(read_text(path, context.run.encoding), path)
+        path = locate(task.format_file)
+        return parse_format_file(read_text(path, ansi), path)
     is_wide = task.file_type == "widechar"
     terminators = [*[task.field_terminator] * (len(table.columns) - 1), task.row_terminator]
     terminators = [narrowed(each) if is_wide else each for each in map(unescape, terminators)]

@@ -1,58 +1,24 @@
 """What `dts check` says of a package is what a run then does."""
 
 import hashlib
-import json
 
 import pytest
 
 from airflow_provider_dts import run_package
 from airflow_provider_dts.cli.main import main
 from tests.support import postgres
-from tests.support.packages import query, write
-
-TABLES = """
-    CREATE TABLE orders (id int, amount money) CREATE TABLE copies (id int, amount money)
-    INSERT orders VALUES (1, 2)
-"""
-FEED = {"source": "feed", "source_table": "feed", "destination": "db"}
+from tests.support.checking import TABLES, check, package_file, pump, row_script, script, sql
+from tests.support.packages import query
 
 
-def sql(text, **more):
-    return {"execute_sql": {"connection": "db", "sql": text}} | more
+def row_queries(*transformations, **fields):
+    insert = {"sql": "INSERT copies VALUES (?, ?)", "parameters": ["id", "amount"]}
+    task = pump("copies", transformations=list(transformations))["data_pump"]
+    return {"data_driven_query": task | {"queries": {"insert": insert}} | fields}
 
 
-def pump(table, **fields):
-    source = {} if "source_sql" in fields else FEED
-    return {
-        "data_pump": {"source": "db", "destination": "db", **source, "destination_table": table, **fields}
-    }
-
-
-def row_script(line):
-    code = f"Function Main()\n{line}\nMain = DTSTransformStat_OK\nEnd Function"
-    return pump("copies", transformations=[{"type": "script", "code": code}])
-
-
-def script(line):
-    return {"script": {"code": f"Function Main()\n{line}\nMain = DTSTaskExecResult_Success\nEnd Function"}}
-
-
-def package_file(folder, steps, name="p", **fields):
-    """Each step comes after the one before it, unless it says otherwise."""
-    write(folder / "feed.csv", "id,amount\n1,2\n")
-    chained = {f"s{at}": {"after": [f"s{at - 1}"] * bool(at)} | step for at, step in enumerate(steps)}
-    connections = {"db": {"server": "OLD"}, "other": {"server": "OLD"}, "feed": {"file": "feed.csv"}}
-    package = {"dts": 1, "name": name, "connections": connections | fields.pop("connections", {})}
-    return write(folder / f"{name}.yaml", json.dumps(package | {"steps": chained} | fields, indent=1))
-
-
-def check(capsys, file, url, *options):
-    capsys.readouterr()
-    main(["check", "--json", str(file), "--server", f"OLD={url}", *options])
-    (package,) = json.loads(capsys.readouterr().out)["packages"]
-    return package["verdict"], " ".join(
-        each["message"] for each in package["problems"] + package["unchecked"]
-    )
+def picking(status):
+    return {"type": "script", "code": f"Function Main()\nMain = {status}\nEnd Function"}
 
 
 FAULTS = [
@@ -76,6 +42,20 @@ FAULTS = [
     ([row_script('DTSDestination("id") = DTSLookups("x").Execute()')], "no lookup 'x'"),
     ([{"bulk_insert": {"connection": "db", "table": "copies", "file": "absent.txt"}}], "no file absent.txt"),
     ([script('DTSGlobalVariables.Parent.SaveToSQLServer "OLD"')], "SaveToSQLServer"),
+    ([sql("EXEC ('CREATE TABLE #e (a int)') DELETE #e")], "no table or view #e"),
+    (
+        [sql("CREATE PROC p5 AS DELETE #f"), sql("SELECT 1 a INTO #f EXEC p5 DROP TABLE #f EXEC p5")],
+        "(In p5.)",
+    ),
+    ([sql("SELECT * INTO #h FROM orders"), pump("copies", source_sql="SELECT * FROM #h")], "view #h"),
+    ([sql("SELECT OBJECT_ID(CAST(id AS char)) o INTO m FROM orders")], "OBJECT_ID of a name"),
+    ([sql("ALTER TABLE orders ADD id int")], "has a column id already"),
+    ([sql("ALTER DATABASE nowhere SET RECOVERY SIMPLE")], "no database nowhere"),
+    (
+        [sql("CREATE TABLE n (id datetime)"), pump("n", source_sql="SELECT id FROM orders")],
+        "cannot be loaded",
+    ),
+    ([row_queries(columns={"id": "id"})], "'amount', which nothing fills"),
 ]
 SOUND = [
     [sql("IF OBJECT_ID('d') IS NOT NULL DROP TABLE d CREATE TABLE d (id int, amount money)"), pump("d")],
@@ -90,6 +70,9 @@ SOUND = [
         sql("CREATE PROC p4 AS CREATE TABLE #l (b int)"),
         sql("CREATE TABLE #l (a int) EXEC p4 SELECT a FROM #l"),
     ],
+    [sql("CREATE PROC p6 AS CREATE TABLE o (a int)"), sql("EXEC p6 DROP TABLE o EXEC p6 DELETE o")],
+    [sql("DECLARE @n int, @t char SELECT @n = 1, @t = 'a' SELECT TOP (@n) OBJECT_ID(@t) FROM orders")],
+    [row_queries(picking("DTSTransformStat_InsertQuery"))],
     [row_script('DTSDestination("ID") = DTSSource("id") + 1')],
 ]
 
@@ -112,16 +95,17 @@ def test_the_verdict_is_what_a_run_finds(tmp_path, new_database, capsys, engine)
     [
         ([sql("DECLARE @t varchar(9) EXEC ('DELETE ' + @t)")], "not_fully_checked", "put together"),
         ([sql("INSERT copies EXEC ('SELECT 1')")], "not_fully_checked", "INSERT ... EXEC"),
+        ([row_queries(queries={"insert": {"sql": "PRINT 1\nGO\nPRINT 2"}})], "cannot_run", "no GO"),
+        ([row_queries(picking("DTSTransformStat_UserQuery"))], "has_warnings", "Add `queries.user`"),
+        ([row_queries(picking("128"))], "not_fully_checked", "which queries a script picks"),
+        ([sql("IF @@SPID = 0 CREATE TABLE x (a int)"), sql("DELETE x")], "not_fully_checked", "earlier IF"),
+        ([sql("IF @@SPID = 0 DROP TABLE copies"), sql("DELETE copies")], "has_warnings", "earlier IF"),
         (
-            [
-                {
-                    "data_driven_query": pump("copies")["data_pump"]
-                    | {"queries": {"insert": {"sql": "PRINT 1\nGO\nPRINT 2"}}}
-                }
-            ],
-            "cannot_run",
-            "no GO",
+            [sql("CREATE TABLE x (a char) DECLARE @i int SELECT @i = PATINDEX(a, a) FROM x WHERE @i = 1")],
+            "not_fully_checked",
+            "PATINDEX",
         ),
+        ([script('x = CDate("15/01/04")')], "not_fully_checked", "Set `locale`"),
         ([sql("DROP INDEX orders.absent")], "not_fully_checked", "index absent"),
         ([sql("DELETE FROM orders", native_sql=True)], "not_fully_checked", "Only the tables"),
         ([sql("DELETE FROM nowhere", native_sql=True)], "cannot_run", "nowhere"),
@@ -236,3 +220,22 @@ def test_a_wait_for_the_packages_own_transaction(tmp_path, capsys, inside, outsi
         {"execute_sql": {"connection": "other", "sql": outside}},
     ]
     assert check(capsys, package_file(tmp_path, steps), "postgresql://127.0.0.1/never_opened")[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("commit", "slots", "verdict"),
+    [
+        (script("x = 1"), 4, "not_fully_checked"),
+        (script("x = 1"), 1, "has_warnings"),
+        (script("x = 1") | {"after": {"s0": "failure"}}, 4, "has_warnings"),
+        ({"execute_sql": {"connection": "other", "sql": "DELETE u"}}, 4, "has_warnings"),
+    ],
+)
+def test_a_wait_for_a_branch_that_may_not_get_to_commit(tmp_path, capsys, commit, slots, verdict):
+    steps = [
+        sql("TRUNCATE TABLE t", join_transaction=True),
+        {"execute_sql": {"connection": "other", "sql": "DELETE t"}},
+        {"after": ["s0"], "commit_on_success": True} | commit,
+    ]
+    file = package_file(tmp_path, steps, max_concurrent_steps=slots)
+    assert check(capsys, file, "postgresql://127.0.0.1/never_opened")[0] == verdict

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from airflow_provider_dts.checks.live.foresight import Foresight
-from airflow_provider_dts.errors import MissingTableError
+from airflow_provider_dts.errors import DtsError, MissingTableError
+from airflow_provider_dts.sqltext.foreign_keys import ForeignKeyInfo
 from airflow_provider_dts.sqltext.names import TableName
 from airflow_provider_dts.stores.base import Store, fetch
 from airflow_provider_dts.stores.endpoint import Endpoint
@@ -28,6 +31,10 @@ from airflow_provider_dts.tsql.syntax.statements import Routine
 from airflow_provider_dts.tsql.types import UNKNOWN, SqlType
 
 _DEFAULT_SCHEMAS = ("dbo", "public", "main")
+_VIEW_TEXT = "SELECT definition FROM pg_views WHERE schemaname = ? AND viewname = ?"
+_VIEW_TEXT_ON_SQL_SERVER = (
+    "SELECT VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+)
 
 
 class ForeseenCatalog(SqlCatalog):
@@ -46,16 +53,20 @@ class ForeseenCatalog(SqlCatalog):
         """The database that USE has chosen."""
         self.missed: Hashable = None
         """The key of the last name that was not found."""
-        self.dropped: set[Hashable] = set()
-        """The keys of the tables and views that this session has dropped, and not made again."""
+        self.has_temporary_table = False
+        self.broken_views: set[Hashable] = set()
+        """The keys of those that the engine cannot describe now."""
+        self.origins: dict[str, Any] = {}
+        """The samples of its columns, so that each is read once."""
         self.advice: list[str] = []
         """What is yet to be reported of how statements could be made faster."""
         self._described: dict[TableName, TableInfo | None] = {}
+        self._view_texts: dict[TableName, str] = {}
 
     def key(self, name: TableName, kind: str = "table") -> Hashable:
         """Return what an object is known by, whichever connection reaches it."""
         if name.name.startswith("#"):
-            return self if name.name[:2] != "##" else None, name.name.casefold()
+            return kind, self if name.name[:2] != "##" else None, name.name.casefold()
         endpoint, schema = self.endpoint, (name.schema or "dbo").casefold()
         written = (name.database or self.used or endpoint.alias or "").casefold()
         schema = endpoint.schemas.get(written, "dbo" if schema in _DEFAULT_SCHEMAS else schema)
@@ -64,12 +75,46 @@ class ForeseenCatalog(SqlCatalog):
 
     def find(self, name: TableName) -> TableInfo | None:
         is_changed, table = self.foresight.recall(key := self.key(name))
-        if not (found := table if is_changed else self._find_now(self._in_use(name))):
+        if not (found := table if is_changed else self.find_now(name)):
             self.missed = key
         return found
 
+    def find_now(self, name: TableName) -> TableInfo | None:
+        """Find a table as it is before any step has run."""
+        self._require_reach(name := self._in_use(name))
+        if not self.store or name.name.startswith("#"):
+            return None
+        return self._find_translated(self._engine, name) if self._engine else self._describe(self.store, name)
+
     def is_foreseen(self, name: TableName) -> bool:
         return self.foresight.recall(self.key(name))[0]
+
+    def may_be_view(self, name: TableName) -> bool:
+        """Say whether it is a view. SQL Server is asked only once a step has dropped something."""
+        if not (table := self.find(name)) or table.is_view:
+            return bool(table)
+        is_asked = (
+            self.endpoint.is_sql_server and self.foresight.is_made("drops") and not self.is_foreseen(name)
+        )
+        return is_asked and bool(self.view_text(name))
+
+    def view_text(self, name: TableName) -> str:
+        """Return the query of a view that is there now, or "" if it cannot be had."""
+        if (name := self._in_use(name)) not in self._view_texts:
+            self._view_texts[name] = ""
+            with suppress(DtsError):
+                view, rows = self.find_now(name), []
+                if view and self._engine:
+                    rows = self._engine.fetch(_VIEW_TEXT, view.schema, view.name)
+                elif view and self.store and self.is_current(name.database):
+                    rows = fetch(self.store, _VIEW_TEXT_ON_SQL_SERVER, view.schema or "dbo", view.name)
+                self._view_texts[name] = "".join(text or "" for (text,) in rows)
+        return self._view_texts[name]
+
+    def as_written(self, name: TableName) -> TableName:
+        """Return a package's name for a table that the engine's own SQL names."""
+        databases = (old for old, schema in self.endpoint.schemas.items() if schema == name.schema)
+        return TableName(database, None, name.name) if (database := next(databases, None)) else name
 
     def routine(self, name: TableName) -> Routine | None:
         is_changed, made = self.foresight.recall(self.key(name, "routine"))
@@ -120,6 +165,26 @@ class ForeseenCatalog(SqlCatalog):
     def objects(self, *, temporary: bool = False) -> list[SchemaObject]:
         return self._engine.objects(temporary=temporary) if self._engine else []
 
+    def indexes(self, table: TableInfo) -> list[str]:
+        return engine.indexes(table) if (engine := self._intact) else []
+
+    def kept_keys(self) -> Sequence[ForeignKeyInfo]:
+        return engine.kept_keys() if (engine := self._intact) else []
+
+    def referrers(self, table: TableInfo) -> list[str]:
+        return engine.referrers(table) if (engine := self._intact) else []
+
+    def schemas(self) -> list[str]:
+        return self._engine.schemas() if self._engine else []
+
+    def has_database(self, name: str) -> bool | None:
+        """Say whether the server has it, or None if that is not known."""
+        is_changed, is_there = self.foresight.recall(key := database_key(self.endpoint, name))
+        self.missed = key
+        if is_changed or self.foresight.is_made(key):
+            return bool(is_there) or not is_changed
+        return bool(self._engine.find_database(name)) if self._engine else None
+
     def schema_for(self, name: TableName) -> str:
         self._require_reach(name)
         is_made = self.foresight.recall(self.key(TableName(name.database, name.schema, ""), "schema"))[1]
@@ -146,6 +211,11 @@ class ForeseenCatalog(SqlCatalog):
     def _engine(self) -> SqlEngine | None:
         return self.store.new_engine() if isinstance(self.store, TranslatingStore) else None
 
+    @property
+    def _intact(self) -> SqlEngine | None:
+        """Return the engine, unless a step may have dropped one of its indexes or keys."""
+        return None if self.foresight.is_made("drops") else self._engine
+
     def _in_use(self, name: TableName) -> TableName:
         return name if name.name.startswith("#") else name._replace(database=name.database or self.used)
 
@@ -153,15 +223,19 @@ class ForeseenCatalog(SqlCatalog):
         if self.translates and not (name.name.startswith("#") or self.is_current(name.database)):
             raise refusal(f"{OTHER_DATABASE} {name.database}")
 
-    def _find_now(self, name: TableName) -> TableInfo | None:
-        self._require_reach(name)
-        if not self.store or name.name.startswith("#"):
-            return None
-        if self._engine:
-            return self._engine.find(name)
+    def _find_translated(self, engine: SqlEngine, name: TableName) -> TableInfo | None:
+        try:
+            return engine.find(name)
+        except DtsError:
+            if not ((view := engine.find_view(name)) and view.is_view):
+                raise
+        self.broken_views.add(self.key(name))
+        return replace(view, columns=None)
+
+    def _describe(self, store: Store, name: TableName) -> TableInfo | None:
         if name not in self._described:
             try:
-                columns = self.store.describe(name.quoted).columns
+                columns = store.describe(name.quoted).columns
                 found = tuple(
                     ColumnInfo(each.name, UNKNOWN, identity=(1, 1) if each.identity else None)
                     for each in columns

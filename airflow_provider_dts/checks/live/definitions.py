@@ -6,18 +6,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from airflow_provider_dts.checks.live.catalog import ForeseenCatalog, database_key
+from airflow_provider_dts.checks.live.origins import note_renamed
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.tsql.problems import AbsentError, InvalidSqlError, PresentError
+from airflow_provider_dts.tsql.problems import AbsentError, InvalidSqlError, PresentError, refusal
 from airflow_provider_dts.tsql.render.catalog import ColumnInfo, TableInfo
 from airflow_provider_dts.tsql.render.context import Context
 from airflow_provider_dts.tsql.render.queries import render_statement_query
 from airflow_provider_dts.tsql.syntax import statements as st
+from airflow_provider_dts.tsql.syntax.marking import TABLE_VARIABLE
 from airflow_provider_dts.tsql.types import NULL, UNKNOWN, Family, SqlType
 
 
 def foresee(statement: st.Statement, catalog: ForeseenCatalog, context: Context) -> None:
     """Take a statement that has been planned. One in a branch is taken to run if it has anything to do."""
     record = catalog.foresight.record
+    if isinstance(statement, st.Definition) and not _is_temporary(statement):
+        is_drop = isinstance(statement, st.Drop | st.DropFromTable | st.Rename | st.SwitchConstraints)
+        catalog.foresight.may_make("definitions", *["drops"] * is_drop)
     for name in filter(None, _named_parts(statement)):
         record(catalog.key(TableName(None, None, name), "part"), not isinstance(statement, st.DropFromTable))
     if isinstance(statement, st.Rename):
@@ -36,13 +41,15 @@ def foresee(statement: st.Statement, catalog: ForeseenCatalog, context: Context)
                 record(catalog.key(statement.view), None)
             _create(statement.view, _selected(statement, statement.columns, context), catalog, is_view=True)
         case st.Drop():
-            if not statement.name.name.startswith("#"):
-                catalog.dropped.add(catalog.key(statement.name))
             record(catalog.key(statement.name), None)
         case st.Rename(column=None):
-            table = catalog.table(statement.table)
+            table, new_name = (
+                catalog.table(statement.table),
+                statement.table._replace(name=statement.new_name),
+            )
             record(catalog.key(statement.table), None)
-            record(catalog.key(statement.table._replace(name=statement.new_name)), table)
+            record(catalog.key(new_name), table)
+            note_renamed(catalog, statement.table, new_name)
         case st.AddToTable() | st.DropFromTable(kind="COLUMN") | st.AlterColumn() | st.Rename():
             table = catalog.table(statement.table)
             if table.columns is not None:
@@ -55,10 +62,12 @@ def foresee(statement: st.Statement, catalog: ForeseenCatalog, context: Context)
                 raise PresentError(f"There is already an object named {statement.name.name}.")
             if statement.verb == "ALTER" and catalog.has_routine(statement.name) is False:
                 raise InvalidSqlError(f"There is no {statement.noun} {statement.name.name} to alter.")
+            _require_not_ported(statement.name, "ALTER", catalog)
             record(catalog.key(statement.name, "routine"), (statement.text, replace(catalog.session)))
         case st.DropRoutine():
             if not (statement.if_exists or catalog.has_routine(statement.name)):
                 raise AbsentError(f"There is no {statement.kind.lower()} {statement.name.name} to drop.")
+            _require_not_ported(statement.name, "DROP", catalog)
             record(catalog.key(statement.name, "routine"), None)
         case st.CreateSchema():
             record(catalog.key(TableName(None, statement.name, ""), "schema"), True)
@@ -66,15 +75,47 @@ def foresee(statement: st.Statement, catalog: ForeseenCatalog, context: Context)
             types = {name: each for name, each in catalog.user_types().items() if name != statement.name}
             if isinstance(statement, st.CreateType):
                 types[statement.name] = statement.type, statement.nullable
+            elif catalog.translates and statement.name not in catalog.user_types():
+                raise AbsentError(f"There is no type {statement.name} to drop.")
             record(catalog.key(TableName(None, None, ""), "types"), types)
-        case st.DatabaseCommand(action="DROP"):
-            record(database_key(catalog.endpoint, statement.name), None)
-        case st.DatabaseCommand(action="CREATE"):
-            key = database_key(catalog.endpoint, statement.name)
-            if catalog.foresight.recall(key)[0]:
-                record(key, True)
-            else:  # It stays as it is, if it is there.
-                catalog.foresight.may_make(key)
+        case st.DatabaseCommand():
+            _administer(statement, catalog)
+
+
+def changed_table(statement: st.Statement) -> TableName | None:
+    """Return the table or view that a statement creates or drops."""
+    match statement:
+        case st.CreateTable() | st.SelectInto():
+            return statement.table
+        case st.CreateView():
+            return statement.view
+    return statement.name if isinstance(statement, st.Drop) else None
+
+
+def _is_temporary(statement: st.Statement) -> bool:
+    return bool((table := changed_table(statement)) and table.name.startswith("#"))
+
+
+def _administer(command: st.DatabaseCommand, catalog: ForeseenCatalog) -> None:
+    name, foresight = command.name, catalog.foresight
+    key, is_there = database_key(catalog.endpoint, name), catalog.has_database(name)
+    if command.action in ("DROP", "EVICT") and catalog.endpoint.schemas and catalog.is_current(name):
+        raise refusal(f"Dropping or emptying {name}, whose schemas stand for several databases,")
+    if command.action != "CREATE" and is_there is False:
+        raise (AbsentError if command.action == "DROP" else InvalidSqlError)(f"There is no database {name}.")
+    if command.action == "DROP":
+        foresight.record(key, None)
+    elif command.action == "CREATE" and is_there:
+        raise PresentError(f"There is already a database named {name}.")
+    elif command.action == "CREATE" and foresight.recall(key)[0]:
+        foresight.record(key, True)
+    elif command.action == "CREATE":  # It stays as it is, if it is there.
+        foresight.may_make(key)
+
+
+def _require_not_ported(name: TableName, verb: str, catalog: ForeseenCatalog) -> None:
+    if not catalog.foresight.recall(catalog.key(name, "routine"))[0] and catalog.ported_routine(name):
+        raise refusal(f"{verb} of {name.name}, which is written in {catalog.dialect.label}'s own SQL,")
 
 
 def _named_parts(statement: st.Statement) -> list[str | None]:
@@ -105,7 +146,7 @@ def _create(
 ) -> None:
     if catalog.find(name) and not name.name.startswith("#"):  # A procedure's own #table may hide another.
         raise PresentError(f"There is already an object named {name.name}.")
-    catalog.dropped.discard(catalog.key(name))
+    catalog.has_temporary_table |= name.name.startswith("#") and not name.name.startswith(TABLE_VARIABLE)
     catalog.foresight.record(catalog.key(name), TableInfo(name.schema or "", name.name, columns, is_view))
 
 
@@ -155,6 +196,8 @@ def _altered(
     columns = {each.name.lower(): each for each in table.columns or ()}
     match statement:
         case st.AddToTable():
+            if present := [each.name for each in statement.columns if each.name.lower() in columns]:
+                raise PresentError(f"{table.name} has a column {present[0]} already.")
             return columns | {each.name.lower(): each for each in _defined(statement.columns, catalog)}
         case st.AlterColumn():
             (new,) = _defined([statement.column], catalog)

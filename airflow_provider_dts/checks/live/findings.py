@@ -47,6 +47,9 @@ class StepFindings:
     def note(self, message: str) -> None:
         self._add(message, "note")
 
+    def warning(self, message: str) -> None:
+        self._add(message, "warning")
+
     def unchecked(self, message: str) -> None:
         self._add(message, "unchecked")
 
@@ -57,6 +60,8 @@ class StepFindings:
         )
         if excuse := kind and self.foresight.excuse(key, kind):
             self._add(f"{message} {excuse}", "unchecked" if self.foresight.is_made(key) else "warning")
+        elif self.foresight.is_unsure(key):
+            self._add(f"{message} That depends on an earlier IF or WHILE.", "warning")
         elif is_changed:
             self._add(f"{message} An earlier step may change that.", "warning")
         elif self.is_conditional:

@@ -7,6 +7,8 @@ from collections.abc import Hashable
 from typing import Any, Literal
 
 Unseen = Literal["objects", "files"]
+Change = Literal["definitions", "drops"]
+"""Any change to a catalog, and one that takes something out of it."""
 
 
 class Foresight:
@@ -32,13 +34,20 @@ class Foresight:
         changes = reversed(self._changes.get(key, ()))
         return next(((True, made) for bit, made in changes if bit & self.sight), (False, None))
 
-    def may_make(self, *what: Unseen | Hashable) -> None:
+    def note_unsure(self, key: Hashable, *, is_unsure: bool) -> None:
+        """Note whether the last change under a key is in a branch that the rows or the variables choose."""
+        self.record(("unsure", key), is_unsure)
+
+    def is_unsure(self, key: Hashable) -> bool:
+        return bool(self.recall(("unsure", key))[1])
+
+    def may_make(self, *what: Unseen | Change | Hashable) -> None:
         """Note that the current step may make anything of a kind, or one file or database."""
         for each in what:
             self._makers[each] |= self._bit
 
     def is_made(self, what: Hashable) -> bool:
-        """Say whether an earlier step may make this one file or database."""
+        """Say whether an earlier step may make this one file or database, or this kind of change."""
         return bool(self._makers[what] & self.sight)
 
     def excuse(self, key: Hashable, kind: Unseen) -> str | None:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from sqlglot import exp
 
 from airflow_provider_dts.checks.live.catalog import ForeseenCatalog
-from airflow_provider_dts.checks.live.definitions import foresee
+from airflow_provider_dts.checks.live.definitions import changed_table, foresee
 from airflow_provider_dts.checks.live.doubts import doubts, note_trigger
 from airflow_provider_dts.checks.live.findings import StepFindings
+from airflow_provider_dts.checks.live.late_refusals import TextFlow, check_view_text
+from airflow_provider_dts.checks.live.views import check_view, note_view, tables_named, views_under
 from airflow_provider_dts.errors import DtsError, HarmlessDdlError, UnsupportedError
 from airflow_provider_dts.sqltext.batches import split_batches
 from airflow_provider_dts.sqltext.effects import effects_of
 from airflow_provider_dts.sqltext.names import TableName
 from airflow_provider_dts.tsql.check import declared_parameters, parse_checked
-from airflow_provider_dts.tsql.problems import TsqlError
+from airflow_provider_dts.tsql.problems import TsqlError, UntranslatableError
 from airflow_provider_dts.tsql.render.catalog import TableInfo
 from airflow_provider_dts.tsql.render.context import Context
 from airflow_provider_dts.tsql.render.plans import plan
@@ -26,15 +30,24 @@ from airflow_provider_dts.tsql.syntax import statements as st
 from airflow_provider_dts.tsql.syntax.common_tables import trees_in
 from airflow_provider_dts.tsql.syntax.fragments import variable_name
 from airflow_provider_dts.tsql.syntax.references import Reference, references
+from airflow_provider_dts.tsql.types import Family, SqlType
+from airflow_provider_dts.workflow.transaction.membership import joins
+
+_MOST_CALLS = 5
+"""How many calls of one procedure are followed. Nested calls would otherwise multiply."""
 
 
 class SqlCheck:
-    def __init__(self, catalog: ForeseenCatalog, use: Callable[[str], ForeseenCatalog]) -> None:
+    def __init__(self, catalog: ForeseenCatalog, use: Callable[[str], ForeseenCatalog], step: str) -> None:
         """`use` moves the session to another database, and returns its catalog there."""
-        self.columns: list[str] | None = None
-        """The names in the first result set, if they are known."""
-        self._catalog, self._use = catalog, use
-        self._followed: set[str] = set()
+        self.columns: list[tuple[str, SqlType]] | None = None
+        """Those of the first result set, if they are known."""
+        self._catalog, self._use, self._text = catalog, use, TextFlow(step)
+        self._calls = Counter[str]()
+        self._inside: list[str] = []
+        """The procedures that are being followed, and "" for the text of an EXEC."""
+        self._is_unsure = False
+        """The rows or the variables decide whether the current statement runs."""
 
     def check(self, sql: str, findings: StepFindings, *, native: bool) -> None:
         for text, line in dict.fromkeys(split_batches(sql, native=native)):
@@ -52,7 +65,8 @@ class SqlCheck:
             except DtsError:
                 pass  # If it has to be translated, that is reported already.
             else:
-                self._check_all(program.statements, program, findings)
+                with self._own_tables(program) if self._inside[-1:] == [""] else nullcontext():
+                    self._check_all(program.statements, program, findings)
                 return
         findings.on_line(line).unchecked("Only the tables and procedures of some SQL were looked up.")
         for each in references(text, line):
@@ -88,12 +102,15 @@ class SqlCheck:
         key = catalog.key(name, "routine" if is_routine else "table")
         if reference.linked_server:
             return  # It has its own warning.
+        if access in ("create", "drop", "alter") and not reference.is_temporary:
+            catalog.foresight.may_make("definitions", *["drops"] * (access != "create"))
         if access in ("create", "drop"):
             catalog.foresight.record(key, TableInfo("", name.name, None) if access == "create" else None)
         elif is_routine:
             self._check_routine(name, "procedure", findings)
         else:
             table = catalog.table(name)
+            check_views(name, catalog, findings)
             if access == "alter":
                 catalog.foresight.record(key, replace(table, columns=None))
 
@@ -104,7 +121,10 @@ class SqlCheck:
             own = findings.on_line(statement.line)
             self._attempt(self._check_statement, statement, own, program)
             branches = isinstance(statement, st.If | st.While | st.Try)
+            was_unsure = self._is_unsure
+            self._is_unsure |= isinstance(statement, st.If | st.While) and not _guards(statement)
             self._check_all(st.children(statement), program, findings.on_line(None, is_conditional=branches))
+            self._is_unsure = was_unsure
             if branches and any(
                 isinstance(each, st.Jump) and _guards(statement) for each in st.walk([statement])
             ):
@@ -123,15 +143,22 @@ class SqlCheck:
             is_open or isinstance(statement, st.Call | st.Definition)
         )
         plan(statement, context)
+        if catalog.translates and not (catalog.is_connected or functions or isinstance(statement, st.Call)):
+            _plan_connected(statement, context, program, findings, is_sure=not is_open)
         while catalog.advice:
             findings.note(catalog.advice.pop())
-        for doubt in doubts(statement, nodes, program, catalog):
+        for name in () if isinstance(statement, st.CreateView) else tables_named(statement, nodes):
+            check_views(name, catalog, findings)
+        for doubt in doubts(statement, nodes, program, catalog, is_conditional=findings.is_conditional):
             findings.unchecked(f"Only a run can tell {doubt}.")
+        refusals = context.late_refusals[:] if catalog.translates else []
+        self._text.check(statement, nodes, refusals, catalog, findings)
         match statement:
             case st.Select() if self.columns is None:
                 rows = render_statement_query(statement.query, context)
-                names = [name or f"column{place}" for place, (name, _) in enumerate(rows.outputs, 1)]
-                self.columns = names if rows.is_complete else None
+                named = enumerate(rows.outputs, 1)
+                columns = [(name or f"column{place}", value.type) for place, (name, value) in named]
+                self.columns = columns if rows.is_complete else None
             case st.Insert() | st.Update() | st.Delete() if findings.suffix:  # The step's own are seen to.
                 note_trigger(statement.table, catalog, findings)
             case st.SetOption():
@@ -145,13 +172,17 @@ class SqlCheck:
                     "Only a run can tell whether the rows of an INSERT ... EXEC suit its table."
                 )
             case st.DatabaseCommand(action="USE"):
-                self._catalog = self._use(statement.name)
+                self._move(statement.name, program, findings)
             case st.Call():
                 self._check_call(statement, findings, context)
             case st.Dynamic():
                 self._check_dynamic(statement, findings)
             case _:
                 foresee(statement, catalog, context)
+        if isinstance(statement, st.CreateView):
+            note_view(statement, nodes, refusals, catalog)
+        if changed := changed_table(statement):
+            catalog.foresight.note_unsure(catalog.key(changed), is_unsure=self._is_unsure)
         for name in functions:
             self._check_routine(name, "function", findings)
 
@@ -167,23 +198,46 @@ class SqlCheck:
                 plan_ported_call(call, context)  # It raises if the arguments do not fit.
             self._check_routine(name, "procedure", findings)
 
-    def _follow(self, routine: st.Routine, findings: StepFindings) -> None:
-        if routine.name in self._followed:
-            return
-        self._followed.add(routine.name)
-        catalog, columns = self._catalog, self.columns
-        made = (
-            each
-            for each in st.walk(routine.body.statements)
-            if isinstance(each, st.CreateTable | st.SelectInto)
+    def _move(self, database: str, program: st.ParsedBatch, findings: StepFindings) -> None:
+        catalog, self._catalog = self._catalog, self._use(database)
+        has_transaction = joins(findings.package, findings.package.steps[findings.step]) or any(
+            isinstance(each, st.Transaction) for each in st.walk(program.statements)
         )
-        hidden = {each.table: catalog.find(each.table) for each in made if each.table.name.startswith("#")}
+        is_held = has_transaction or catalog.has_temporary_table or self._inside
+        if is_held and catalog.translates and self._catalog is not catalog:
+            findings.unchecked(
+                "Only a run can tell whether a USE is in an EXEC or a transaction, or leaves a #table behind."
+            )
+
+    def _follow(self, routine: st.Routine, findings: StepFindings) -> None:
+        self._calls[routine.name] += 1
+        if routine.name in self._inside or self._calls[routine.name] > _MOST_CALLS:
+            return
+        catalog, columns = self._catalog, self.columns
         outer, catalog.session = catalog.session, replace(catalog.session, ansi_nulls=routine.ansi_nulls)
-        self._check_all(routine.body.statements, routine.body, findings.inside(routine.name))
+        with self._within(routine.name), self._own_tables(routine.body):
+            self._check_all(routine.body.statements, routine.body, findings.inside(routine.name))
         catalog.session = outer
-        for name, table in hidden.items():  # Its own #tables end with it.
-            catalog.foresight.record(catalog.key(name), table)
         self.columns = self.columns if routine.kind == "P" else columns
+
+    @contextmanager
+    def _within(self, routine: str) -> Iterator[None]:
+        self._inside.append(routine)
+        try:
+            yield
+        finally:
+            self._inside.pop()
+
+    @contextmanager
+    def _own_tables(self, body: st.ParsedBatch) -> Iterator[None]:
+        """End with the block the #tables that a procedure or an EXEC makes."""
+        catalog, had_one = self._catalog, self._catalog.has_temporary_table
+        made = (each for each in st.walk(body.statements) if isinstance(each, st.CreateTable | st.SelectInto))
+        hidden = {each.table: catalog.find(each.table) for each in made if each.table.name.startswith("#")}
+        yield
+        catalog.has_temporary_table = had_one
+        for name, table in hidden.items():
+            catalog.foresight.record(catalog.key(name), table)
 
     def _check_routine(self, name: TableName, noun: str, findings: StepFindings) -> None:
         if (is_there := self._catalog.has_routine(name)) is False:
@@ -200,7 +254,8 @@ class SqlCheck:
             each and (each.is_string or isinstance(each, exp.National)) for part in parts for each in part
         ):
             text, declared = ("".join(each.name for each in part if each) for part in parts)
-            self._check_batch(text, statement.line, findings, declared)
+            with self._within(""):
+                self._check_batch(text, statement.line, findings, declared)
         else:
             self._is_unseen(
                 "Some SQL is put together while it runs. `dts run --show-sql` shows it.", findings
@@ -209,6 +264,42 @@ class SqlCheck:
     def _is_unseen(self, message: str, findings: StepFindings) -> None:
         findings.unchecked(message)
         findings.foresight.may_make("objects")
+
+
+def check_views(name: TableName, catalog: ForeseenCatalog, findings: StepFindings) -> None:
+    """Check a view that is read, and those that it reads. A table needs nothing."""
+    for view in views_under(name, catalog):
+        check_view(view, catalog, findings)
+        check_view_text(view, catalog, findings)
+
+
+def _plan_connected(
+    statement: st.Statement,
+    context: Context,
+    program: st.ParsedBatch,
+    findings: StepFindings,
+    *,
+    is_sure: bool,
+) -> None:
+    """Translate again as a run would, with stand-ins for the values, for the refusals that this adds."""
+    stand_ins = {Family.INTEGER: 1, Family.TEXT: "20010203"}
+    variables: dict[str, object] = {
+        name: stand_ins.get(each.family) for name, each in program.variables.items()
+    }
+    context.catalog.is_connected = True
+    try:
+        plan(
+            statement,
+            replace(context, variables=variables, parameters=[None] * program.markers, late_refusals=[]),
+        )
+    except UntranslatableError as error:
+        if is_sure:
+            raise
+        findings.unchecked(f"Only a run can tell whether a statement can be translated. {error.cause}")
+    except DtsError:
+        pass  # The stand-ins may be to blame.
+    finally:
+        context.catalog.is_connected = False
 
 
 def _own_parts(statement: st.Statement) -> object:
@@ -232,4 +323,6 @@ def _guards(statement: st.Statement) -> bool:
     """Say whether a branch tests the catalog, so that a jump in it may pass over what is missing."""
     condition = getattr(statement, "condition", None)
     names = {node.name.lower() for node in condition.walk()} if condition else set()
-    return not names.isdisjoint({"object_id", "sysobjects", "col_length", "tables", "objects"})
+    return not names.isdisjoint(
+        {"object_id", "sysobjects", "col_length", "tables", "objects", "views", "db_id"}
+    )

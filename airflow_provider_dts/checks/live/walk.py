@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, reduce
 from operator import or_
 from pathlib import Path
+
+import pyarrow as pa
 
 from airflow_provider_dts.checks.children import child_problems
 from airflow_provider_dts.checks.inventory import script_connections, step_references
 from airflow_provider_dts.checks.live import loads
 from airflow_provider_dts.checks.live.catalog import ForeseenCatalog, database_key, in_database
+from airflow_provider_dts.checks.live.columns import schema_of
 from airflow_provider_dts.checks.live.doubts import note_trigger
 from airflow_provider_dts.checks.live.files import check_files, check_sql_on_file, will_write
 from airflow_provider_dts.checks.live.findings import StepFindings
 from airflow_provider_dts.checks.live.foresight import Foresight
 from airflow_provider_dts.checks.live.opening import Opener
-from airflow_provider_dts.checks.live.statements import SqlCheck
+from airflow_provider_dts.checks.live.origins import Origin, Read
+from airflow_provider_dts.checks.live.statements import SqlCheck, check_views
 from airflow_provider_dts.checks.readiness import changeable
 from airflow_provider_dts.errors import DtsError, UnsupportedError
-from airflow_provider_dts.model.base import Problem
+from airflow_provider_dts.model.base import Place, Problem
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.model.tasks.base import ConnectionUse
@@ -30,8 +34,10 @@ from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.sqltext.batches import split_batches
 from airflow_provider_dts.sqltext.names import parse_table_name
 from airflow_provider_dts.stores.endpoint import Endpoint
+from airflow_provider_dts.tsql.types import SqlType
 from airflow_provider_dts.workflow.deployment import Deployment
 from airflow_provider_dts.workflow.graph import in_order, predecessors
+from airflow_provider_dts.workflow.transaction.membership import joins
 
 _SOURCE_SQL = ("source_sql",)
 
@@ -93,19 +99,23 @@ class _Walk:
         self._check_scripts(step, findings)
         check_files(step, self._binder, self._opener, findings.at(kind))
         for use in task.connection_uses():
-            own = findings.at(kind, *(use.sql_place if use.sql else use.place), connections=(use.connection,))
-            if (catalog := self._session(use.connection, own)) and use.sql and use.sql_place != _SOURCE_SQL:
-                names = self._check_sql(step, use, catalog, own)
-                if names and step.execute_sql and len(names) < len(outputs := step.execute_sql.outputs):
-                    own.fault(f"The SQL returns {len(names)} column(s) for {len(outputs)} outputs.")
+            self._session(
+                use.connection, findings.at(kind, *_place_in_task(use), connections=(use.connection,))
+            )
+        if isinstance(task, RowTask):  # First, as the task's other queries meet the text that it loads.
+            self._check_pump(step, task, findings.at(kind, connections=(task.source, task.destination)))
+        for use in task.connection_uses():
+            if (catalog := self._sessions.get(use.connection)) and use.sql and use.sql_place != _SOURCE_SQL:
+                own = findings.at(kind, *use.sql_place, connections=(use.connection,))
+                columns = self._check_sql(step, use, catalog, own)
+                if columns and step.execute_sql and len(columns) < len(outputs := step.execute_sql.outputs):
+                    own.fault(f"The SQL returns {len(columns)} column(s) for {len(outputs)} outputs.")
         for name, each in step_references(step):
             if each.access == "write" and (catalog := self._sessions.get(name)) and catalog.runs_tsql:
                 note_trigger(each.name, catalog, findings.at(kind))
-        if isinstance(task, RowTask):
-            self._check_pump(step, task, findings)
-        elif (bulk := step.bulk_insert) and (catalog := self._sessions.get(bulk.connection)):
-            with self._noting(findings.at(kind, "table", connections=(bulk.connection,)), catalog):
-                catalog.table(parse_table_name(bulk.table))
+        if (bulk := step.bulk_insert) and (catalog := self._sessions.get(bulk.connection)):
+            with self._noting(own := findings.at(kind, "table", connections=(bulk.connection,)), catalog):
+                loads.check_bulk_insert(bulk, catalog, self._binder, own)
         elif step.execute_process or step.custom or step.copy_objects:
             self._foresight.may_make("objects", "files")
         for use in task.connection_uses() if step.close_connection else ():
@@ -118,7 +128,7 @@ class _Walk:
             catalogs = [self._open(Address("", each, each), own) for each in connections]
             if len(catalogs) == 1 and (catalog := catalogs[0]) and catalog.runs_tsql:
                 for sql, line in facts.sql:
-                    check = SqlCheck(catalog, partial(self._use, "", catalog))
+                    check = SqlCheck(catalog, partial(self._use, "", catalog), findings.step)
                     check.check(sql, own.on_line(line).inside("the script's SQL"), native=False)
             if facts.outside_objects:
                 self._foresight.may_make("objects", "files")
@@ -160,13 +170,13 @@ class _Walk:
 
     def _check_sql(
         self, step: Step, use: ConnectionUse, catalog: ForeseenCatalog, findings: StepFindings
-    ) -> list[str] | None:
-        """Check the SQL, and return the names in its result if they are known."""
+    ) -> list[tuple[str, SqlType]] | None:
+        """Check the SQL, and return the columns of its result if they are known."""
         assert use.sql
         with self._noting(findings, catalog):
             if catalog.endpoint.kind.has_transactions:
                 native = step.is_native(self._package.connections[use.connection])
-                check = SqlCheck(catalog, partial(self._use, use.connection, catalog))
+                check = SqlCheck(catalog, partial(self._use, use.connection, catalog), findings.step)
                 check.check(use.sql, findings, native=native)
                 return check.columns
             assert catalog.store
@@ -174,27 +184,45 @@ class _Walk:
                 check_sql_on_file(text, catalog.store, catalog.endpoint.path, findings)
         return None
 
-    def _check_pump(self, step: Step, task: RowTask, findings: StepFindings) -> None:
+    def _check_source(
+        self, step: Step, task: RowTask, findings: StepFindings
+    ) -> tuple[pa.Schema | None, Read | None]:
+        """Return the source's columns if they are known, and a way to read its rows if it is a file."""
         source, destination = self._sessions.get(task.source), self._sessions.get(task.destination)
-        findings = findings.at(task.kind, connections=(task.source, task.destination))
-        native, said = step.is_native(self._package.connections[task.source]), len(findings.problems)
-        columns = None
-        if source:
-            with self._noting(findings, source):
-                if not (task.source_sql and source.translates and not native):
-                    columns = loads.source_columns(task, source, destination, native=native)
-                if task.source_sql and columns is None:
-                    own = findings.at(task.kind, *_SOURCE_SQL, connections=(task.source,))
-                    names = self._check_sql(step, next(task.connection_uses()), source, own)
-                    columns = loads.untyped(names) if names else None
+        if source and source is destination and not joins(self._package, step):
+            source = self._catalog(source.endpoint)  # The destination has the connection's own session.
+        if not source:
+            return None, None
+        native, columns, read = step.is_native(self._package.connections[task.source]), None, None
+        with self._noting(findings, source):
+            if source.runs_tsql and not task.source_sql:
+                check_views(parse_table_name(str(task.source_table)), source, findings)
+            if not (task.source_sql and source.translates and not native):
+                read = loads.source_reader(task, source, destination, native=native)
+                columns = loads.source_columns(task, source, read)
+            if task.source_sql and columns is None:
+                own = findings.at(task.kind, *_SOURCE_SQL, connections=(task.source,))
+                found = self._check_sql(step, next(task.connection_uses()), source, own)
+                columns = schema_of(found) if found else None
+        is_old_file = not (
+            source.endpoint.kind.has_transactions or self._foresight.is_made(source.endpoint.path)
+        )
+        return columns, read if is_old_file and columns else None
+
+    def _check_pump(self, step: Step, task: RowTask, findings: StepFindings) -> None:
+        said = len(findings.problems)
+        columns, read = self._check_source(step, task, findings)
+        source, destination = self._sessions.get(task.source), self._sessions.get(task.destination)
         if not destination:
             return
         with self._noting(findings, destination):
-            target = loads.target_of(task, columns, destination)
-            if target and columns is not None:
-                loads.check_columns(task, columns, target, findings)
-            elif source and len(findings.problems) == said:
+            is_known = loads.check_load(task, columns, read, destination, self._binder, findings)
+            if source and not is_known and len(findings.problems) == said:
                 findings.unchecked("The columns of a pump are known only when it runs.")
+        with suppress(DtsError):  # What is wrong with a name is reported already.
+            is_file = source and not source.endpoint.kind.has_transactions
+            file = Origin(source.endpoint.path.name, read) if source and is_file else None
+            loads.note_loaded(task, self._sessions, file, destination)
         if not destination.endpoint.kind.has_transactions:
             will_write(destination.endpoint.path, findings)
         for name, lookup in task.lookups.items():
@@ -216,6 +244,10 @@ class _Walk:
                 findings.fault(str(error), catalog.missed, "objects")
             else:
                 findings.fault(str(error), catalog.endpoint.path, "files")
+
+
+def _place_in_task(use: ConnectionUse) -> Place:
+    return use.sql_place if use.sql else use.place
 
 
 def _place_of(endpoint: Endpoint) -> Hashable:

@@ -13,7 +13,7 @@ from airflow_provider_dts.tsql.collation.weights import LEVEL_END, Alphabet
 from airflow_provider_dts.tsql.index_keys import LookupKey
 from airflow_provider_dts.tsql.problems import refusal
 from airflow_provider_dts.tsql.render.accents import without_accents
-from airflow_provider_dts.tsql.render.context import Context, Value
+from airflow_provider_dts.tsql.render.context import Context, LateRefusal, Value
 from airflow_provider_dts.tsql.render.dialects import SqlDialect
 from airflow_provider_dts.tsql.render.local_rules import sortable, with_plain_case
 from airflow_provider_dts.tsql.types import Family
@@ -95,13 +95,20 @@ def normalized(context: Context, text: Value, alphabet: Alphabet, construct: str
     if not pattern or pattern in text.lacks:
         return text
     doubts = unicode_classes.DOUBTS
+
+    def is_refused(value: str) -> bool:
+        found = (re.search(doubt, rewritten(value, steps)) for doubt, steps in doubts.items())
+        return bool(re.search(pattern, value)) and any(found)
+
     if isinstance(constant := text.constant, str):
         if constant.isascii() or not re.search(pattern, constant):
             return text
-        if any(re.search(doubt, rewritten(constant, steps)) for doubt, steps in doubts.items()):
+        if is_refused(constant):
             raise refusal(f"{construct} {constant[:40]!r}")
         normal = context.bind(rewritten(constant, unicode_classes.NORMALIZING), text.type)
         return replace(normal, lacks=frozenset([pattern]))
+    if construct:
+        context.late_refusals.append(LateRefusal(construct, text, is_refused))
 
     def checked(text: Value) -> str:
         tests = (dialect.match(dialect.rewrite(text.sql, steps), doubt) for doubt, steps in doubts.items())

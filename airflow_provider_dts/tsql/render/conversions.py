@@ -10,7 +10,7 @@ from airflow_provider_dts.tsql.collation.rewrites import Rewrite
 from airflow_provider_dts.tsql.collation.unicode_classes import SURROGATE_PAIR
 from airflow_provider_dts.tsql.problems import OUTSIDE_CODE_PAGE, InvalidSqlError, refusal
 from airflow_provider_dts.tsql.render import date_text, dates, number_text
-from airflow_provider_dts.tsql.render.context import Context, Value
+from airflow_provider_dts.tsql.render.context import Context, LateRefusal, Value
 from airflow_provider_dts.tsql.render.ranges import within_range
 from airflow_provider_dts.tsql.types import DATES, NUMBERS, Family, SqlType
 
@@ -143,8 +143,11 @@ def _cut(context: Context, text: Value, length: int) -> str:
     if not _counts_bytes(context, text.type):
         return f"left({countable(context, text)}, {length})"
 
+    construct = "Cutting the double-byte text"
+    context.late_refusals.append(LateRefusal(construct, text))
+
     def cut(whole: Value) -> str:
-        failure = context.dialect.refuse("Cutting the double-byte text", whole.sql)
+        failure = context.dialect.refuse(construct, whole.sql)
         return _within_bytes(context, Value(f"left({whole}, {length})", whole.type), length, failure)
 
     return context.once(text, cut)

@@ -14,7 +14,7 @@ from airflow_provider_dts.tsql.collation.rewrites import (
     substitutions,
 )
 from airflow_provider_dts.tsql.problems import NO_LANGUAGE, refusal
-from airflow_provider_dts.tsql.render.context import Context, Value
+from airflow_provider_dts.tsql.render.context import Context, LateRefusal, Value
 from airflow_provider_dts.tsql.render.session_language import date_orders, require_english
 from airflow_provider_dts.tsql.types import SqlType
 
@@ -128,7 +128,9 @@ def from_constant(context: Context, text: str, target: SqlType, style: int | Non
 
 def from_text(context: Context, text: Value, target: SqlType, style: int | None) -> str:
     """Return SQL that reads the text as a timestamp."""
-    failure = context.dialect.refuse(doubted(context, f"Converting to {target.name} the text"), text.sql)
+    construct = doubted(context, f"Converting to {target.name} the text")
+    context.late_refusals.append(LateRefusal(construct, text))
+    failure = context.dialect.refuse(construct, text.sql)
     plain = f"COALESCE({in_shape(context, text, target, style, _shape(target))}, {failure})"
     is_direct = from_constant(context, "2001-02-03", target, style) == dt.datetime(2001, 2, 3)
     # It is always a CASE, outside which DuckDB would compute ahead a failure that a query has twice.

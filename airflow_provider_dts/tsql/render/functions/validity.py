@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from airflow_provider_dts.tsql import types
 from airflow_provider_dts.tsql.problems import refusal
 from airflow_provider_dts.tsql.render import date_text
-from airflow_provider_dts.tsql.render.context import Value
+from airflow_provider_dts.tsql.render.context import LateRefusal, Value
 from airflow_provider_dts.tsql.render.functions.calls import FunctionCall, function
 from airflow_provider_dts.tsql.types import NUMBERS, Family
 
@@ -67,6 +67,7 @@ def _text(call: FunctionCall) -> Value:
 
 def _doubt(call: FunctionCall, text: str) -> str:
     construct = date_text.doubted(call.context, "ISDATE of") if call.name == "ISDATE" else "ISNUMERIC of"
+    call.context.late_refusals.append(LateRefusal(construct, _text(call)))
     return f"CAST({call.dialect.refuse(construct, text)} AS integer)"
 
 
