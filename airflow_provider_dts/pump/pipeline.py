@@ -6,12 +6,15 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from operator import attrgetter
 
 import pyarrow as pa
 
 from airflow_provider_dts.errors import DtsError, RowError, StoreError
 from airflow_provider_dts.pump.host import PumpHost
+from airflow_provider_dts.pump.relay import Relay
 from airflow_provider_dts.pump.rows import AbortError, Counts, Reject, Rows
 from airflow_provider_dts.pump.rules import Rules
 from airflow_provider_dts.pump.stages.base import Stage
@@ -22,11 +25,18 @@ _REJECTS_HELD = 2000
 
 class Pipeline:
     def __init__(
-        self, stage: Stage, writer: Writer, rules: Rules, host: PumpHost, counts: Counts, done_before: int
+        self,
+        stage: Stage,
+        writer: Writer,
+        rules: Rules,
+        host: PumpHost,
+        counts: Counts,
+        done_before: int,
+        relay: Relay | None = None,
     ) -> None:
         """Prepare a load. An earlier try has dealt with the source's first `done_before` rows."""
         self._stage, self._writer, self._rules, self._host = stage, writer, rules, host
-        self._counts, self._done_before = counts, done_before
+        self._counts, self._done_before, self._relay = counts, done_before, relay
         self._commit_size = 0 if writer.store.commits_once else rules.commit_size
         self._unkept: list[Reject] = []
         self._first_reject: Reject | None = None
@@ -78,6 +88,8 @@ class Pipeline:
         counts, abort = self._counts, None
         with self._writer.transaction(), ExitStack() as unless_whole:
             unless_whole.callback(self._writer.store.forbid_commit)  # The caller may own the transaction.
+            if self._relay:
+                source.put_back(self._relay(source.whole_batches(), partial(self._count_relayed, source)))
             try:
                 self._write(self._transformed(source))
             except AbortError as error:
@@ -93,6 +105,13 @@ class Pipeline:
         counts.written += counts.pending
         counts.pending = counts.in_doubt = 0
         return abort
+
+    def _count_relayed(self, source: _Source, rows: int) -> None:
+        source.consumed += rows
+        self._counts.read += rows
+        self._counts.pending += rows
+        self._sent += rows
+        self._host.progress(self._sent)
 
     def _require_some_row(self) -> None:
         """Fail if every source row was rejected: `max_errors` is for a few bad rows among good ones."""
@@ -192,6 +211,15 @@ class _Source:
             else:
                 return True
         return False
+
+    def whole_batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield batches without counting their rows as consumed."""
+        while self.has_more():
+            batch, self._rest = self._rest, pa.record_batch([])
+            yield batch
+
+    def put_back(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self._batches = chain(batches, self._batches)
 
     def _next_batch(self) -> pa.RecordBatch | None:
         try:

@@ -16,6 +16,7 @@ from airflow_provider_dts.pump.destination import find_target
 from airflow_provider_dts.pump.host import PumpHost
 from airflow_provider_dts.pump.pipeline import Pipeline
 from airflow_provider_dts.pump.plan import plan_stage
+from airflow_provider_dts.pump.relay import plan_relay
 from airflow_provider_dts.pump.rows import Counts
 from airflow_provider_dts.pump.rules import Rules
 from airflow_provider_dts.pump.target import Target, own_columns
@@ -32,21 +33,25 @@ def run_pump(
     host: PumpHost,
     counts: Counts,
     make_writer: Callable[[Table], Writer] | None = None,
+    source: Store | None = None,
 ) -> Target:
     """Take the rows through the task's transformations into its table, or else to `make_writer`'s writer.
 
-    `counts` is kept up to date, so that it also tells what a failed load did.
+    `counts` is kept up to date, so that it also tells what a failed load did. Given `source`, the store
+    that `rows` come from, a plain copy may pass them on undecoded, so that `host` does not see their values.
     """
     columns, rules = own_columns(rows.schema), Rules.of(task)
     target = find_target(task, columns, destination, options, host.locale)
     stage = plan_stage(task, columns, target, counts, host)
     done_before = host.start(columns.names)
+    relay = None
     if make_writer:
         writer = make_writer(target.table)
     else:
         writer = TableWriter(destination, target.table, options, tolerant=rules.outlives_refusals)
+        relay = plan_relay(source, len(columns), stage, rules, destination, target) if source else None
     with closing(target.survey.watch(rows, rules, host.check)) as surveyed:
-        pipeline = Pipeline(stage, writer, rules, host, counts, done_before)
+        pipeline = Pipeline(stage, writer, rules, host, counts, done_before, relay)
         pipeline.run(host.watch(surveyed, target.survey.signature))
     return target
 

@@ -101,6 +101,19 @@ class Source:
     """The lines that have given no row so far, by kind: `title`, `empty` or `footer`."""
 
 
+@dataclass(frozen=True)
+class RelayOffer:
+    """A source's rows that need no conversion, and so might be loaded as its server sent them."""
+
+    source: Store
+    batches: Iterator[pa.RecordBatch]
+    """Of the source's open `read`, from the first."""
+    columns: Sequence[Column]
+    """The destination's column for each of the source's, which has its type."""
+    count: Callable[[int], None]
+    """Takes the number of rows that have just been loaded."""
+
+
 class Store(ABC):
     """One session. It serves one thread at a time; only `cancel` may come from another.
 
@@ -170,6 +183,13 @@ class Store(ABC):
         The batches share one schema: some of the table's columns, by exact name, each in its `Column.type`.
         """
         raise self._read_only()
+
+    def relay(self, table: Table, offer: RelayOffer, options: LoadOptions) -> Iterable[pa.RecordBatch]:
+        """Load the first rows undecoded, for as long as that is sure to equal `load` and none is refused.
+
+        Return the batches that were taken and not loaded. The caller goes on with them.
+        """
+        return ()
 
     def transaction(self) -> AbstractContextManager[None]:
         """Commit when the block ends, or roll back if it raises. An inner block joins the outer one."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from airflow_provider_dts.errors import RowError
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.stores.base import LoadOptions, Query, Result, Store, Table
+from airflow_provider_dts.stores.base import LoadOptions, Query, RelayOffer, Result, Store, Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,6 +56,9 @@ class ForwardingStore(Store):
 
     def load(self, table: Table, batches: Iterable[pa.RecordBatch], options: LoadOptions) -> None:
         self.session().load(table, batches, options)
+
+    def relay(self, table: Table, offer: RelayOffer, options: LoadOptions) -> Iterable[pa.RecordBatch]:
+        return self.session().relay(table, offer, options)
 
     def load_unique(
         self, table: Table, batch: pa.RecordBatch, options: LoadOptions, clue: RowError

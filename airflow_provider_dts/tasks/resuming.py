@@ -48,6 +48,11 @@ class Resumption:
     def skipped_rows(self) -> int:
         return self._start.source_rows
 
+    @property
+    def may_watch_rows(self) -> bool:
+        """Say whether `watch` may need the values of the source's rows."""
+        return self._record is not None or not self._has_looked
+
     def claim(self) -> None:
         """Become the load's writer. It comes before a slow source, which another run could overtake."""
         with suppress(MissingTableError):  # The source's SQL may yet create it.

@@ -57,7 +57,8 @@ def run_rows(
         writer = make_writer and partial(make_writer, destination, lookups.shares_destination)
         with ExitStack() as scripts:  # A script's last write may yet fail the step.
             host = StepHost(task, context, read, lookups, resumption, scripts)
-            target = run_pump(task, read.rows, destination, load_options(task), host, counts, writer)
+            origin = None if resumption.may_watch_rows else source
+            target = run_pump(task, read.rows, destination, load_options(task), host, counts, writer, origin)
         resumption.finish()
     seen = replace(target.table, columns=target.columns)
     load = Load(context.name, own, addresses, pump, host.columns, seen, counts.written)

@@ -84,6 +84,9 @@ class Converter:
         if locale and not column.decimal_mark and _TEXT_TYPE.search(column.base_type or column.sql_type):
             column = replace(column, decimal_mark=locale.decimal)
         self._cast = _cast_for(source.with_type(changed.type), column, self.notation, exact=exact)
+        is_copy = getattr(self._cast, "func", self._cast) in (Cast, texts.to_text, texts.to_binary)
+        self.keeps_values = is_copy and source.type == column.type and not change
+        """A value that the column can hold comes out as it went in."""
 
     def before_cast(self, values: pa.Array) -> pa.Array:
         """Return source values as the cast gets them."""

@@ -84,6 +84,10 @@ class Stage(ABC):
     def transform(self, batch: pa.RecordBatch, first_number: int, tolerance: int) -> Iterator[Rows]:
         """Yield what becomes of a batch, perhaps only up to one reject more than `tolerance`."""
 
+    def copied_columns(self, width: int) -> list[Column] | None:
+        """Return the destination of each of the source's columns, if the stage does nothing but copy them."""
+        return None
+
     def before_source(self) -> Iterator[Rows]:
         return iter(())
 
@@ -105,6 +109,14 @@ class ColumnStage(Stage):
         self._steps, self._dispatches = steps, dispatches
         self._may_skip = any(step.may_skip for step in steps)
         self.batch_rows = min(step.batch_rows for step in steps)
+
+    def copied_columns(self, width: int) -> list[Column] | None:
+        copies = [step for step in self._steps if isinstance(step, Conversions)]
+        feeds = sorted((feed for step in copies for feed in step.feeds), key=lambda feed: feed.source)
+        is_copy = len(copies) == len(self._steps) and all(feed.converter.keeps_values for feed in feeds)
+        names = {feed.destination.name for feed in feeds}
+        is_one_to_one = [feed.source for feed in feeds] == list(range(width)) and len(names) == width
+        return [feed.destination for feed in feeds] if is_copy and is_one_to_one else None
 
     def transform(self, batch: pa.RecordBatch, first_number: int, tolerance: int) -> Iterator[Rows]:
         source, unread = split_unread(batch)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,10 @@ class CopyField:
         lengths = self._heads.view(">i4")[:, 0].astype(np.int64)
         self._present = lengths >= 0 if lengths.min() < 0 else None
         self.ends = self._starts + (lengths if self._present is None else lengths * self._present)
+
+    @property
+    def has_nulls(self) -> bool:
+        return self._present is not None
 
     def set_aside(self, kind: pa.DataType) -> dict[int, str]:
         """Make NULL of each NaN, infinity and date beyond the calendar. Returns what each was, by row."""
@@ -99,13 +103,23 @@ def may_be_unfit(kind: pa.DataType) -> bool:
     return bool(types.is_decimal(kind) or types.is_temporal(kind))
 
 
-def fields(data: bytearray, row_starts: NDArray[Any], count: int) -> Iterator[CopyField]:
-    """Yield each column of the rows. `data` has `MARGIN` before them, and is given it after them."""
-    data += MARGIN
-    positions = row_starts + 2
-    for _ in range(count):
-        yield (field := CopyField(data, positions))
-        positions = field.ends
+class CopyRows(NamedTuple):
+    """Some rows as the server sent them."""
+
+    data: bytearray
+    """It has `MARGIN` before and after them."""
+    starts: NDArray[Any]
+    end: int
+    width: int
+
+    def fields(self) -> Iterator[CopyField]:
+        positions = self.starts + 2
+        for _ in range(self.width):
+            yield (field := CopyField(self.data, positions))
+            positions = field.ends
+
+    def content(self) -> memoryview:
+        return memoryview(self.data)[self.starts[0] : self.end]
 
 
 def encode_field(values: pa.Array) -> tuple[NDArray[Any], Piece]:

@@ -30,20 +30,44 @@ def append(
     batches: Iterator[pa.RecordBatch],
     options: LoadOptions,
 ) -> None:
-    target = f"{table.sql_name} ({', '.join(quote_identifier(column.name) for column in columns)})"
+    target = _target(table, columns)
     defaulted = {column.name for column in columns if column.has_default and not options.keep_nulls}
     can_copy = options.fast and _accepts_copy(connection, table, columns)
-    if options.table_lock:
-        connection.execute(f"LOCK TABLE {table.sql_name} IN EXCLUSIVE MODE")
+    _lock(connection, table, options)
     # COPY has no way to ask for a column's default.
     for copying, run in groupby(
         batches, lambda batch: can_copy and not any(batch[name].null_count for name in defaulted)
     ):
         if copying:
-            _copy(connection, target, run, in_binary=all(map(takes_binary, columns)))
+            in_binary = all(map(takes_binary, columns))
+            _copy(connection, target, map(_as_binary if in_binary else _as_csv, run), in_binary=in_binary)
         else:
             _insert(connection, target, run, defaulted)
     advance_sequences(connection, table, columns)
+
+
+def append_encoded(
+    connection: PgConnection,
+    table: Table,
+    columns: Sequence[Column],
+    rows: Iterator[memoryview],
+    options: LoadOptions,
+) -> bool:
+    """Load rows that are in binary COPY's form already. Return False, and take none, if COPY cannot."""
+    if can_copy := _accepts_copy(connection, table, columns):
+        _lock(connection, table, options)
+        _copy(connection, _target(table, columns), rows, in_binary=True)
+        advance_sequences(connection, table, columns)
+    return can_copy
+
+
+def _target(table: Table, columns: Sequence[Column]) -> str:
+    return f"{table.sql_name} ({', '.join(quote_identifier(column.name) for column in columns)})"
+
+
+def _lock(connection: PgConnection, table: Table, options: LoadOptions) -> None:
+    if options.table_lock:
+        connection.execute(f"LOCK TABLE {table.sql_name} IN EXCLUSIVE MODE")
 
 
 def advance_sequences(connection: PgConnection, table: Table, columns: Sequence[Column]) -> None:
@@ -65,13 +89,11 @@ def _accepts_copy(connection: PgConnection, table: Table, columns: Sequence[Colu
     return connection.execute(sql, [table.sql_name, has_money]).fetchone() is not None
 
 
-def _copy(
-    connection: PgConnection, target: str, batches: Iterator[pa.RecordBatch], *, in_binary: bool
-) -> None:
-    pieces = chain([memoryview(binary.HEADER)], map(_as_binary, batches), [memoryview(binary.TRAILER)])
+def _copy(connection: PgConnection, target: str, rows: Iterator[memoryview], *, in_binary: bool) -> None:
+    pieces = chain([memoryview(binary.HEADER)], rows, [memoryview(binary.TRAILER)])
     statement = f"COPY {target} FROM STDIN (FORMAT {'binary' if in_binary else 'csv'})"
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
-        for data in pieces if in_binary else map(_as_csv, batches):
+        for data in pieces if in_binary else rows:
             for start in range(0, len(data), _BYTES_PER_WRITE):
                 copy.write(data[start : start + _BYTES_PER_WRITE])
                 flush(connection)  # Or libpq would queue, without limit, what the server is not ready for.

@@ -17,7 +17,13 @@ from airflow_provider_dts.stores.base import ROW_ERROR
 from airflow_provider_dts.stores.postgres import binary
 from airflow_provider_dts.stores.postgres.connection import answer, checked, flush, wait_for_server
 from airflow_provider_dts.stores.postgres.sessions import PostgresSession
-from airflow_provider_dts.stores.postgres.types import UUID_OID, arrow_type, decimal_type, readable_form
+from airflow_provider_dts.stores.postgres.types import (
+    MONEY_OID,
+    UUID_OID,
+    arrow_type,
+    decimal_type,
+    readable_form,
+)
 from airflow_provider_dts.stores.subtypes import with_guids
 
 CHUNK_BYTES = 2 << 20
@@ -57,14 +63,19 @@ class CopyReader:
         """Start the COPY. With `row_errors`, a NaN or an infinity fails only its row, through `ROW_ERROR`."""
         self._connection = session.connection
         self._in_transaction = session.in_transaction
-        self._copying = self._busy = False
+        self._copying = self._busy = self._skips_decoding = False
+        self.latest: binary.CopyRows | None = None
+        """The rows of the batch that was yielded last, or will be first. None once the batches have ended."""
+        self.sends_declared_types = all(column.oid != MONEY_OID for column in columns)
+        """No number has more places than its column's type says."""
         self._width, self._header_bytes = len(columns), len(binary.HEADER)
         schema = pa.schema((column.name, column.type) for column in columns)
         self._columns = with_guids(schema, (column.oid == UUID_OID for column in columns))
         preamble = "" if self._in_transaction else session.preamble
         try:
             self._start(f"{preamble}COPY ({_readable(sql, columns)}) TO STDOUT (FORMAT binary)")
-            self._first_fields = self._next_fields()
+            self.latest = self._next_rows()
+            self._first_fields = list(self.latest.fields()) if self.latest else []
             self._first_reasons = self._set_aside(self._first_fields) if row_errors else {}
             if self._first_fields and not self._busy:
                 self._columns = pa.schema(map(_with_observed_scale, self._first_fields, self._columns))
@@ -76,10 +87,31 @@ class CopyReader:
         self.schema = self._columns.append(_REASONS) if self._has_reasons else self._columns
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        fields, reasons = self._first_fields, self._first_reasons
-        while fields:
-            yield self._batch(fields, reasons)
-            fields, reasons = self._next_fields(), {}
+        if self._first_fields:
+            yield self._batch(self._first_fields, self._first_reasons)
+        while rows := self._next_rows():
+            self.latest = rows
+            yield self._stand_in(len(rows.starts)) if self._skips_decoding else self.decode(rows)
+        self.latest = None
+
+    @property
+    def has_more(self) -> bool:
+        return self._busy
+
+    def decode(self, rows: binary.CopyRows) -> pa.RecordBatch:
+        return self._batch(list(rows.fields()), {})
+
+    @contextmanager
+    def undecoded(self) -> Iterator[None]:
+        """Have a batch that is asked for in the block come as NULLs, to one who takes `latest` instead.
+
+        Whatever counts or cancels the rows on their way still does.
+        """
+        self._skips_decoding = True
+        try:
+            yield
+        finally:
+            self._skips_decoding = False
 
     def abandon(self) -> None:
         with suppress(psycopg.Error):
@@ -88,6 +120,9 @@ class CopyReader:
                 self._connection.cancel_safe()
             while self._busy:
                 self._next_chunk()
+
+    def _stand_in(self, count: int) -> pa.RecordBatch:
+        return pa.record_batch([pa.nulls(count, kind) for kind in self.schema.types], schema=self.schema)
 
     def _batch(self, fields: list[binary.CopyField], reasons: dict[int, str]) -> pa.RecordBatch:
         try:
@@ -116,13 +151,13 @@ class CopyReader:
         self._busy = True
         flush(self._connection)
 
-    def _next_fields(self) -> list[binary.CopyField]:
-        """Return the columns of the next rows, or none once the rows have ended."""
+    def _next_rows(self) -> binary.CopyRows | None:
         chunk, ends = self._next_chunk()
         ends[0], self._header_bytes = ends[0] + self._header_bytes, 0
         edges = np.fromiter(ends, np.int64, len(ends))
         starts = edges[:-1][np.diff(edges) > len(binary.TRAILER)]
-        return list(binary.fields(chunk, starts, self._width)) if len(starts) else []
+        chunk += binary.MARGIN
+        return binary.CopyRows(chunk, starts, ends[len(starts)], self._width) if len(starts) else None
 
     def _next_chunk(self) -> tuple[bytearray, list[int]]:
         """Return some messages end to end, and the edges between them."""

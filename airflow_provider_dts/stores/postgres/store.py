@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -16,9 +16,9 @@ from psycopg.sql import Literal
 from airflow_provider_dts.errors import RowError
 from airflow_provider_dts.sqltext.batches import replace_markers
 from airflow_provider_dts.sqltext.effects import effects_of
-from airflow_provider_dts.stores.base import Column, LoadOptions, Table
+from airflow_provider_dts.stores.base import Column, LoadOptions, RelayOffer, Table
 from airflow_provider_dts.stores.endpoint import Endpoint
-from airflow_provider_dts.stores.postgres.loading import append
+from airflow_provider_dts.stores.postgres.loading import append, append_encoded
 from airflow_provider_dts.stores.postgres.reading import CopyReader, result_columns
 from airflow_provider_dts.stores.postgres.sessions import open_session
 from airflow_provider_dts.stores.postgres.types import MONEY_OID, UUID_OID, arrow_type, max_length
@@ -84,6 +84,7 @@ class PostgresStore(NativeStore):
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
+        self._reader: CopyReader | None = None
         self._open(endpoint)
 
     def _open(self, endpoint: Endpoint) -> None:
@@ -143,7 +144,7 @@ class PostgresStore(NativeStore):
                 statement.returns_changed_rows or effects_of(statement.text, native=True).has_changing_cte
             )
             if is_query and (columns := result_columns(self._session, sql, self._zone)):
-                reader = CopyReader(self._session, sql, columns, row_errors=row_errors)
+                reader = self._reader = CopyReader(self._session, sql, columns, row_errors=row_errors)
                 return StatementResult(
                     reader.schema, self._batches(reader, statement), abandon=reader.abandon
                 )
@@ -206,6 +207,22 @@ class PostgresStore(NativeStore):
         columns = [column for column in given if options.keep_identity or not column.identity]
         with self._driver_errors():
             return append_unique(self._connection, table, columns, batch, options, clue)
+
+    def relay(self, table: Table, offer: RelayOffer, options: LoadOptions) -> Iterable[pa.RecordBatch]:
+        source = offer.source.unwrapped
+        reader = source._reader if isinstance(source, PostgresStore) and source is not self else None
+        if not (reader and reader.has_more and options.fast):
+            return ()
+        from airflow_provider_dts.stores.postgres.relay import CopyRelay
+
+        relay = CopyRelay(reader, offer.batches, offer.columns, options)
+        with suppress(RowError):
+            while not relay.has_ended:
+                with self.savepoint(), self._driver_errors():
+                    if not append_encoded(self._connection, table, offer.columns, relay.next_rows(), options):
+                        break
+                offer.count(relay.accept())
+        return relay.unloaded()
 
     def _append(
         self, table: Table, columns: Sequence[Column], batches: Iterator[pa.RecordBatch], options: LoadOptions

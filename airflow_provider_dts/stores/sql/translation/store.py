@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from airflow_provider_dts.errors import StoreError
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.stores.base import Column, LoadOptions, Query, Result, Table
+from airflow_provider_dts.stores.base import Column, LoadOptions, Query, RelayOffer, Result, Table
 from airflow_provider_dts.stores.forwarding import ForwardingStore
 from airflow_provider_dts.stores.sql.session import NativeStore
 from airflow_provider_dts.stores.sql.translation.transactions import Transactions
@@ -61,6 +61,10 @@ class TranslatingStore(ForwardingStore):
     def load(self, table: Table, batches: Iterable[pa.RecordBatch], options: LoadOptions) -> None:
         self._has_other_rows = True
         self.native.load(table, batches, options)
+
+    def relay(self, table: Table, offer: RelayOffer, options: LoadOptions) -> Iterable[pa.RecordBatch]:
+        self._has_other_rows = True
+        return self.native.relay(table, offer, options)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
