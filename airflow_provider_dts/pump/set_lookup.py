@@ -73,16 +73,17 @@ class SetLookup:
         if (rows := self._rows_for(distinct, in_transaction)) is None:
             return None
         places, *values = (column.combine_chunks() for column in rows.columns)
+        row_of_key = pc.inverse_permutation(places, max_index=len(distinct[0]) - 1)
         # Only the database can say which of several rows comes first.
-        counts = pc.value_counts(places)
-        if len(counts) < len(places):
+        if len(row_of_key) - row_of_key.null_count < len(places):
+            counts = pc.value_counts(places)
             several = counts.field(0).filter(pc.greater(counts.field(1), 1))
             settled = pc.and_not(fits, pc.is_in(asked, several))
         each_harmless = (pc.or_(new.is_valid(), old.is_null()) for new, old in zip(fitted, keys, strict=True))
         harmless = reduce(pc.and_, each_harmless) if is_fragile else pa.repeat(True, len(fits))
         return Answers(
             pa.record_batch(values, schema=rows.schema.remove(0)),
-            pc.index_in(asked, places),
+            row_of_key.take(asked),
             settled,
             harmless,
         )
