@@ -113,3 +113,32 @@ def test_errors_have_windows_numbers_and_change_nothing(script, data, call, numb
 @pytest.mark.parametrize(("path", "message"), [(r"E:\x", "is not mapped"), (r"\x", "has no drive")])
 def test_a_path_that_leads_nowhere_is_not_a_missing_file(path, message):
     assert message in failure(f'{FSO}On Error Resume Next\nSay fso.FileExists("{path}")')
+
+
+def test_a_copied_folder_replaces_namesakes_in_any_letter_case(script, data):
+    (data.parent / "New" / "OLD").mkdir(parents=True)
+    (data.parent / "New" / "b.TXT").write_text("new")
+    assert script(r'fso.CopyFolder "C:\New", "C:\Data" : Say fso.OpenTextFile("C:\Data\B.txt").ReadAll') == [
+        "new"
+    ]
+    assert names(data) == ["B.txt", "Old", "a.csv"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "gone"),
+    [
+        ("*.", {"log"}),
+        ("log??.t??", {"log.t", "log1.txt", "log12.txt"}),
+        ("lo?", {"log"}),
+        ("l*g", {"log"}),
+        ("log.*", {"log", "log.t"}),
+        ("log.t.*", {"log.t"}),
+        ("l?g1?.*", {"log1.txt", "log12.txt"}),
+    ],
+)
+def test_wildcards_match_as_on_windows(script, data, pattern, gone):
+    made = {"log", "log.t", "log1.txt", "log12.txt", "log123.txt"}
+    for name in made:
+        (data / "Old" / name).touch()
+    script(rf'fso.DeleteFile "C:\Data\Old\{pattern}" : Say 1')
+    assert set(names(data / "Old")) == made - gone

@@ -30,16 +30,7 @@ def existing(written: str, *, folder: bool) -> str:
 def copy(source: str, destination: str, *, folder: bool, overwrite: bool) -> None:
     for old, new, written in _pairs(source, destination, folder):
         with reporting(written), changing(new, with_contents=folder):
-            if folder:
-                shutil.copytree(
-                    old,
-                    new,
-                    symlinks=True,
-                    copy_function=lambda one, other: _copy_file(Path(one), Path(other), overwrite),
-                    dirs_exist_ok=True,
-                )
-            else:
-                _copy_file(old, new, overwrite)
+            (_copy_folder if folder else _copy_file)(old, new, overwrite)
 
 
 def move(source: str, destination: str, *, folder: bool) -> str:
@@ -71,6 +62,18 @@ def delete(written: str, *, folder: bool, force: bool) -> None:
 
 def is_read_only(path: Path) -> bool:
     return not path.lstat().st_mode & stat.S_IWUSR
+
+
+def _copy_folder(old: Path, new: Path, overwrite: bool) -> None:
+    """Copy a folder's entries onto their namesakes in any letter case. A link stays a link."""
+    new.mkdir(exist_ok=True)
+    there = {each.name.casefold(): each for each in new.iterdir()}
+    for entry in old.iterdir():
+        target = there.get(entry.name.casefold(), new / entry.name)
+        if entry.is_symlink():
+            target.symlink_to(entry.readlink())
+        else:
+            (_copy_folder if entry.is_dir() else _copy_file)(entry, target, overwrite)
 
 
 def _copy_file(old: Path, new: Path, overwrite: bool) -> None:

@@ -20,6 +20,7 @@ from airflow_provider_dts.vbscript import ScriptError
 BAD_NAME, FILE_NOT_FOUND, ALREADY_EXISTS, PERMISSION_DENIED, PATH_NOT_FOUND = 52, 53, 58, 70, 76
 SEPARATORS = ("\\", "/")
 
+_LONGEST_NAME = 255
 _NUMBERS = {
     errno.EEXIST: ALREADY_EXISTS,
     errno.EACCES: PERMISSION_DENIED,
@@ -102,16 +103,33 @@ def has_wildcard(written: str) -> bool:
 
 def children(folder: str, *, folders: bool, pattern: str = "*") -> list[str]:
     """Return a folder's entries in the order of their names, as on NTFS."""
-    pattern = pattern.casefold().replace("[", "[[]")
-    patterns = {pattern, pattern.removesuffix(".*")}  # `*.*` matches a name with no dot too.
+    patterns = _patterns_for(pattern.casefold().replace("[", "[[]"))
     with reporting(folder):
         names = [
             entry.name
             for entry in locate(folder or ".").iterdir()
             if (entry.is_dir() if folders else entry.is_file())
-            and any(fnmatch.fnmatchcase(entry.name.casefold(), one) for one in patterns)
+            and any(fnmatch.fnmatchcase(_with_dot(entry.name.casefold()), one) for one in patterns)
         ]
     return [joined(folder, name) for name in sorted(names, key=str.upper)]
+
+
+def _patterns_for(pattern: str) -> list[str]:
+    """Return patterns for names that have a dot. A `?` that ends a stem or an extension may match nothing."""
+
+    def shorter(part: str) -> list[str]:
+        return [part[:length] for length in range(len(part.rstrip("?")), min(len(part), _LONGEST_NAME) + 1)]
+
+    stem, dot, extension = pattern.rpartition(".")
+    if not dot:
+        return [each + ending for each in shorter(pattern) for ending in ("", ".")]
+    patterns = [f"{one}.{other}" for one in shorter(stem) for other in shorter(extension)]
+    return [*patterns, stem] if extension == "*" and "." in stem else patterns
+
+
+def _with_dot(name: str) -> str:
+    """Return a name as Windows matches it, so that `*.*` and `*.` take one with no extension."""
+    return name if "." in name else f"{name}."
 
 
 def _is_posix(written: str) -> bool:
