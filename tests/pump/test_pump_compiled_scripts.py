@@ -24,7 +24,7 @@ from airflow_provider_dts.scripting.languages.vbscript import transformation as 
 from airflow_provider_dts.scripting.transform.columnar import dates, logic, numbers, texts
 from airflow_provider_dts.scripting.transform.columnar.operations import apply
 from airflow_provider_dts.scripting.transform.columnar.values import Constant, Segment, as_scalar, from_arrow
-from airflow_provider_dts.scripting.transform.row_objects import PumpColumn
+from airflow_provider_dts.scripting.transform.row_columns import PumpColumn
 from airflow_provider_dts.stores.base import Column, LoadOptions, Table
 from airflow_provider_dts.vbscript import to_currency, to_date, to_python
 from airflow_provider_dts.vbscript.library import builtins_of

@@ -303,3 +303,12 @@ def test_a_document_that_is_left_in_a_global_fails_only_a_later_task_that_uses_i
     left = decode(encode(decode(encode(Document()))))
     with pytest.raises(UnsupportedError, match="A DOMDocument cannot pass from one Airflow task"):
         left.vb_get("text", ())
+
+
+def test_shift_jis_is_read_as_windows_reads_it(tmp_path):
+    text = "C:\\①~"
+    (tmp_path / "a.xml").write_bytes(
+        f'<?xml version="1.0" encoding="Shift_JIS"?><r>{text}</r>'.encode("cp932")
+    )
+    script = r'Set d = CreateObject("MSXML2.DOMDocument") : d.load "C:\a.xml" : Say d.text'
+    assert said(script, paths={"C:": str(tmp_path)}) == [text]

@@ -52,7 +52,7 @@ _BUILT_IN = {
     "cdo.configuration": "scripting.com.cdo:Configuration",
     "cdo.message": "scripting.com.cdo:Message",
     "cdonts.newmail": "scripting.com.cdo:NewMail",
-    "msxml2.xsltemplate": "scripting.com.msxml.document:Template",
+    "msxml2.xsltemplate": "scripting.com.msxml.template:XslTemplate",
     "scripting.dictionary": "vbscript.library.containers:Dictionary",
     "scripting.filesystemobject": "scripting.com.filesystem.system:FileSystemObject",
     "sqldmo.sqlserver": "scripting.com.dmo:SqlServer",

@@ -9,7 +9,7 @@ from airflow_provider_dts.errors import UnsupportedError
 from airflow_provider_dts.scripting.com.ado.connection import Connection
 from airflow_provider_dts.scripting.com.ado.recordset import Recordset
 from airflow_provider_dts.scripting.com.filesystem.system import FileSystemObject
-from airflow_provider_dts.scripting.com.variants import Kept, to_global, to_script
+from airflow_provider_dts.scripting.com.variants import HeldVariant, to_global, to_script
 from airflow_provider_dts.vbscript import HostObject
 from airflow_provider_dts.vbscript.library.containers import Dictionary
 from airflow_provider_dts.vbscript.runtime.arrays import Array
@@ -69,7 +69,7 @@ def _restore_dictionary(content: Any) -> Dictionary:
 
 
 _FORMS = {
-    "kept": _Form(Kept, lambda kept: kept.variant, Kept),
+    "kept": _Form(HeldVariant, lambda kept: kept.variant, HeldVariant),
     "array": _Form(Array, _save_array, _restore_array),
     "dictionary": _Form(Dictionary, _save_dictionary, _restore_dictionary),
     "connection": _Form(Connection, Connection.saved, Connection.restored),

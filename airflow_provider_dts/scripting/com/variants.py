@@ -18,7 +18,7 @@ from airflow_provider_dts.vbscript.runtime.values import Single
 
 
 @dataclass(frozen=True)
-class Kept(ScriptValue):
+class HeldVariant(ScriptValue):
     """An array, a Dictionary, or the Recordset through which scripts read a rowset."""
 
     variant: Variant
@@ -42,7 +42,7 @@ def to_global(value: Variant) -> object:
         return Blank.EMPTY if value is EMPTY else Blank.NOTHING
     if type(value) is Single:
         return FetchedValue(to_python(value), Subtype.SINGLE)
-    return Kept(value) if isinstance(value, Array | Dictionary) else to_python(value)
+    return HeldVariant(value) if isinstance(value, Array | Dictionary) else to_python(value)
 
 
 def to_script(value: object) -> Variant:
@@ -55,7 +55,7 @@ def to_script(value: object) -> Variant:
         return READERS[value.subtype](plain.widened if isinstance(plain, Real) else plain)
     if isinstance(value, Blank):
         return EMPTY if value is Blank.EMPTY else NOTHING
-    if isinstance(value, Kept):
+    if isinstance(value, HeldVariant):
         return copied(value.variant)
     if isinstance(value, list | tuple):
         return Array([to_script(item) for item in value])

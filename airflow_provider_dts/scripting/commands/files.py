@@ -5,7 +5,6 @@ from __future__ import annotations
 import ntpath
 import re
 import shutil
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import IO
@@ -20,7 +19,6 @@ from airflow_provider_dts.scripting.commands.arguments import Arguments
 from airflow_provider_dts.scripting.commands.command_state import CommandState
 from airflow_provider_dts.services.command_lines import plain
 from airflow_provider_dts.stores.files.folders import changing
-from airflow_provider_dts.stores.files.replacement import Replacement
 from airflow_provider_dts.vbscript import ScriptError
 
 _CHUNK_BYTES = 1 << 20
@@ -218,17 +216,9 @@ class FileCommands:
 
     def _join(self, files: list[str], new: str) -> None:
         """Join files. As text, which is the default, each loses the Ctrl-Z at its end."""
-        target = locate(new)
-        if not target.parent.is_dir():
-            raise ScriptError(paths.PATH_NOT_FOUND, detail=new)
-        replacement = Replacement(target, threading.Event())
-        try:
-            for position, file in enumerate(files):
-                if not position or locate(file) != target:
-                    replacement.append(_content(file, is_text="b" not in self._switches))
-            replacement.publish()
-        finally:
-            replacement.discard()
+        parts = [file for position, file in enumerate(files) if not position or locate(file) != locate(new)]
+        is_text = "b" not in self._switches
+        paths.write_whole(new, (piece for file in parts for piece in _content(file, is_text=is_text)))
 
 
 def is_nul(word: str) -> bool:

@@ -14,21 +14,24 @@ from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.scripting.languages.activex import wrong_result
 from airflow_provider_dts.scripting.languages.base import PumpContext
 from airflow_provider_dts.scripting.transform import row_objects as objects
+from airflow_provider_dts.scripting.transform.row_columns import DestinationColumn, SourceColumn
 from airflow_provider_dts.vbscript import ScriptError, ScriptStoppedError
 from airflow_provider_dts.vbscript.runtime.region import Region
 
 
 def row_collections(
     script: ScriptTransformation, columns: ScriptColumns, pump: PumpContext
-) -> dict[str, objects.Named]:
+) -> dict[str, objects.PumpCollection]:
     row, lookups = pump.row, pump.lookups
     check = columns.values.check if columns.always_check or facts_of(script).handles_errors else None
-    source = [objects.SourceColumn(row, index) for index in range(len(row.schema))]
-    destination = [objects.DestinationColumn(row, column, check) for column in columns.destination]
+    source = [SourceColumn(row, index) for index in range(len(row.schema))]
+    destination = [DestinationColumn(row, column, check) for column in columns.destination]
     return {
-        "DTSSource": objects.Named("DTSSource", [source[index] for index in columns.source], source),
-        "DTSDestination": objects.Named("DTSDestination", destination),
-        "DTSLookups": objects.Named("DTSLookups", list(map(objects.LookupObject, lookups.by_name.values()))),
+        "DTSSource": objects.PumpCollection("DTSSource", [source[index] for index in columns.source], source),
+        "DTSDestination": objects.PumpCollection("DTSDestination", destination),
+        "DTSLookups": objects.PumpCollection(
+            "DTSLookups", list(map(objects.PumpLookup, lookups.by_name.values()))
+        ),
     }
 
 

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from airflow_provider_dts.runtime.context import StepContext, current_step
 from airflow_provider_dts.runtime.globals import Blank, Globals, ScriptValue
-from airflow_provider_dts.scripting.com.variants import Kept, is_rowset, to_global, to_script
+from airflow_provider_dts.scripting.com.variants import HeldVariant, is_rowset, to_global, to_script
 from airflow_provider_dts.vbscript import EMPTY, HostObject, ScriptError, Variant, to_long
 from airflow_provider_dts.vbscript.runtime.appending import Growing
 from airflow_provider_dts.vbscript.runtime.values import Arguments
@@ -75,7 +75,7 @@ class GlobalVariables(HostObject):
         held = self._held(name)
         value = to_script(held)
         if isinstance(held, dict) or is_rowset(held):
-            self._hold(name, Kept(value))  # The next reader gets the same object, at the same row.
+            self._hold(name, HeldVariant(value))  # The next reader gets the same object, at the same row.
         return value
 
     def write(self, name: str, value: Variant) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from airflow_provider_dts.scripting.transform.row_objects import Named
+from airflow_provider_dts.scripting.transform.row_objects import PumpCollection
 from airflow_provider_dts.scripting.transform.shortcuts import find_column, literal_item
 from airflow_provider_dts.vbscript import nodes
 
@@ -26,7 +26,7 @@ _ARGUMENTS: Mapping[str, tuple[pa.DataType | None, ...]] = {
 
 
 def converted_columns(
-    module: nodes.Module, collections: Mapping[str, Named]
+    module: nodes.Module, collections: Mapping[str, PumpCollection]
 ) -> dict[int, tuple[int, pa.DataType]]:
     """Return each such column's position and the type that it becomes, by the id of the converted node.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow_provider_dts.scripting.objects.global_variables import GlobalVariables
 from airflow_provider_dts.scripting.transform.columnar.names import PURE_FUNCTIONS
-from airflow_provider_dts.scripting.transform.row_objects import Named
+from airflow_provider_dts.scripting.transform.row_objects import PumpCollection
 from airflow_provider_dts.vbscript import ScriptError, Variant, nodes
 from airflow_provider_dts.vbscript.compiler.scopes import EVALUATORS
 from airflow_provider_dts.vbscript.runtime.appending import Growing
@@ -19,7 +19,7 @@ _NAMING = (nodes.Dim, nodes.Const, nodes.Parameter, nodes.Procedure)
 
 
 def add_shortcuts(
-    collections: Mapping[str, Named], variables: GlobalVariables | None, module: nodes.Module
+    collections: Mapping[str, PumpCollection], variables: GlobalVariables | None, module: nodes.Module
 ) -> None:
     everything = list(nodes.walk(module))
     own = {node.key for node in everything if isinstance(node, _NAMING)}
@@ -47,7 +47,7 @@ def _is_assigned(parent: nodes.Node, field: str) -> bool:
 class _Rewriter:
     def __init__(
         self,
-        collections: Mapping[str, Named],
+        collections: Mapping[str, PumpCollection],
         variables: GlobalVariables | None,
         functions: frozenset[str],
         appends: set[int],
@@ -87,7 +87,7 @@ class _Rewriter:
         return find_column(self._collections[collection], key)
 
 
-def find_column(collection: Named, key: Variant) -> Any:
+def find_column(collection: PumpCollection, key: Variant) -> Any:
     """Return the column of that name or position, or None: the row that comes to it will say so."""
     try:
         return collection.vb_get("", (key,))

@@ -18,6 +18,8 @@ from airflow_provider_dts.vbscript import ScriptError, Value
 MAX_BYTES = 2**28
 """Of a stream, an XML file or a reply over HTTP, as each is held in memory."""
 
+SHIFT_JIS = ("shift_jis", "shift-jis", "sjis", "x-sjis")
+
 _BINARY, _TEXT = 1, 2
 _ALL, _LINE = -1, -2
 _OVERWRITE = 2
@@ -29,7 +31,7 @@ _CHARSETS = {
     "windows-874": "cp874",
     "gb2312": "gbk",
     "ks_c_5601-1987": "cp949",
-    **dict.fromkeys(("shift_jis", "shift-jis", "sjis", "x-sjis"), "cp932"),
+    **dict.fromkeys(SHIFT_JIS, "cp932"),
 }
 
 

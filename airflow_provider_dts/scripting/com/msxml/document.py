@@ -12,7 +12,7 @@ from lxml import etree
 from airflow_provider_dts.errors import UnsupportedError
 from airflow_provider_dts.runtime.context import current_step
 from airflow_provider_dts.runtime.files import read_up_to
-from airflow_provider_dts.scripting.com.ado.stream import MAX_BYTES, Stream, encoded
+from airflow_provider_dts.scripting.com.ado.stream import MAX_BYTES, SHIFT_JIS, Stream, encoded
 from airflow_provider_dts.scripting.com.base import StandIn, unwrapped
 from airflow_provider_dts.scripting.com.filesystem.paths import locate, write_whole
 from airflow_provider_dts.scripting.com.msxml.leaves import LOOSE, Instruction
@@ -21,7 +21,6 @@ from airflow_provider_dts.scripting.com.msxml.markup import (
     indent_with_tabs,
     new_element,
     new_parser,
-    xml_error,
 )
 from airflow_provider_dts.scripting.com.msxml.nodes import Node, Place
 from airflow_provider_dts.scripting.com.msxml.tree import Tree
@@ -79,7 +78,7 @@ class Document(Tree):
         "validateonparse": True,
         "parsed": True,
     }
-    hidden = (*Tree.hidden, "parse", "as_bytes")
+    hidden = (*Tree.hidden, "parse", "as_bytes", "transformed")
 
     def __init__(self) -> None:
         super().__init__()
@@ -134,7 +133,7 @@ class Document(Tree):
     def save(self, destination: Any) -> None:
         destination = unwrapped(destination, Document, Stream)
         if isinstance(destination, Document | Stream):
-            _deliver(self._markup(), self._encoding(), destination)
+            deliver(self._markup(), self._encoding(), destination)
         else:
             self._refuse("save", destination)
             write_whole(str(destination or ""), self.as_bytes())
@@ -147,11 +146,11 @@ class Document(Tree):
         return made
 
     def transform_node(self, stylesheet: Node) -> str:
-        return _as_string(self._transformed(_stylesheet(stylesheet), {}))
+        return as_string(self.transformed(stylesheet_of(stylesheet), {}))
 
     def transform_node_to_object(self, stylesheet: Node, output_object: Document | Stream) -> None:
-        compiled = _stylesheet(stylesheet)
-        _deliver(self._transformed(compiled, {}), compiled.encoding, output_object)
+        compiled = stylesheet_of(stylesheet)
+        deliver(self.transformed(compiled, {}), compiled.encoding, output_object)
 
     def abort(self) -> None:
         """Do nothing, as a load has ended by the time that it returns."""
@@ -166,6 +165,9 @@ class Document(Tree):
         start = content[:400].replace(b"\0", b"").decode("latin-1")
         if (declaration := _DECLARATION.match(start)) and b"\0" not in content[:2]:
             content = content.lstrip(BLANKS.encode())
+        declared = _ENCODING.match(start.lstrip())
+        if (encoding or (declared[2] if declared else "")).lower() in SHIFT_JIS:
+            encoding = "cp932"  # libxml2's own Shift_JIS has a yen sign for the backslash.
         try:
             root: Any = etree.fromstring(content, new_parser(encoding))
         except etree.XMLSyntaxError as error:
@@ -195,7 +197,7 @@ class Document(Tree):
         declared = isinstance(first, Instruction) and _ENCODING.match(first.xml)
         return declared[2] if declared else "UTF-8"
 
-    def _transformed(self, stylesheet: Stylesheet, parameters: dict[str, object]) -> str:
+    def transformed(self, stylesheet: Stylesheet, parameters: dict[str, object]) -> str:
         return stylesheet.apply(self.xml, parameters, keep_blanks=self.preserve_white_space)
 
 
@@ -205,82 +207,16 @@ class XPathDocument(Document):
     language = "XPath"
 
 
-class Template(StandIn):
-    """XSLTemplate."""
-
-    type_name = "IXSLTemplate"
-    set_optional = ("stylesheet",)
-
-    def __init__(self) -> None:
-        self._source: Node | None = None
-
-    @property
-    def stylesheet(self) -> Any:
-        return self._source
-
-    @stylesheet.setter
-    def stylesheet(self, stylesheet: Node) -> None:
-        self._source = stylesheet
-
-    def create_processor(self) -> Processor:
-        if self._source is None:
-            raise xml_error("Set the template's stylesheet first.")
-        return Processor(_stylesheet(self._source))
-
-
-class Processor(StandIn):
-    type_name = "IXSLProcessor"
-    refused = "AddObject OwnerTemplate SetStartMode StartMode StartModeURI Stylesheet"
-    ignored = {"readystate": 4}
-    set_optional = ("input", "output")
-
-    def __init__(self, stylesheet: Stylesheet) -> None:
-        self._stylesheet = stylesheet
-        self._parameters: dict[str, object] = {}
-        self._input = Document()
-        self._output: Document | Stream | str = ""
-
-    @property
-    def input(self) -> Document:
-        return self._input
-
-    @input.setter
-    def input(self, document: Document) -> None:
-        self._input = document
-
-    @property
-    def output(self) -> Any:
-        return self._output
-
-    @output.setter
-    def output(self, output: Document | Stream) -> None:
-        self._output = output
-
-    def add_parameter(self, base_name: str, parameter: Value, namespace_uri: str = "") -> None:
-        self._parameters[f"{{{namespace_uri}}}{base_name}" if namespace_uri else base_name] = parameter
-
-    def transform(self) -> bool:
-        result = self._input._transformed(self._stylesheet, self._parameters)
-        if isinstance(self._output, str):
-            self._output = _as_string(result)
-        else:
-            _deliver(result, self._stylesheet.encoding, self._output)
-        return True
-
-    def reset(self) -> None:
-        """Do nothing, as a transformation has ended by the time that it returns."""
-
-
-def _stylesheet(node: Node) -> Stylesheet:
+def stylesheet_of(node: Node) -> Stylesheet:
     return Stylesheet(node.vb_get("xml", ()))
 
 
-def _as_string(result: str) -> str:
+def as_string(result: str) -> str:
     """Return a transformation's result as MSXML does, declaring the encoding of Windows' strings."""
     return _ENCODING.sub(r'\1 encoding="UTF-16"', result)
 
 
-def _deliver(markup: str, encoding: str, destination: Document | Stream) -> None:
+def deliver(markup: str, encoding: str, destination: Document | Stream) -> None:
     if isinstance(destination, Document):
         destination.load_xml(markup)
     else:

@@ -41,13 +41,13 @@ from airflow_provider_dts.scripting.transform.columnar.values import (
     merged,
     restricted,
 )
-from airflow_provider_dts.scripting.transform.row_objects import (
+from airflow_provider_dts.scripting.transform.row_columns import (
     ISO_MOMENT,
     DestinationColumn,
-    LookupObject,
     SourceColumn,
     reads_us_amounts,
 )
+from airflow_provider_dts.scripting.transform.row_objects import PumpLookup
 from airflow_provider_dts.stores.base import Column
 from airflow_provider_dts.stores.subtypes import Subtype
 from airflow_provider_dts.vbscript import EMPTY, to_python
@@ -125,7 +125,7 @@ class BatchColumns:
 
 
 def look_up(
-    lookup: LookupObject, in_sets: SetLookup, arguments: Sequence[Segments], where: pa.Array
+    lookup: PumpLookup, in_sets: SetLookup, arguments: Sequence[Segments], where: pa.Array
 ) -> Segments:
     results: list[Segment] = []
     typed = [in_arrow_types(each) for each in arguments]

@@ -28,7 +28,7 @@ from airflow_provider_dts.scripting.transform.columnar.values import (
     merged,
     restricted,
 )
-from airflow_provider_dts.scripting.transform.row_objects import Named
+from airflow_provider_dts.scripting.transform.row_objects import PumpCollection
 from airflow_provider_dts.vbscript import Variant, nodes
 from airflow_provider_dts.vbscript.compiler.expressions import mixed_rule
 from airflow_provider_dts.vbscript.compiler.scopes import ModuleScope, Scope, Storage, Variable
@@ -53,7 +53,7 @@ class ColumnarScript:
     main: nodes.Procedure
     scratch: set[str]
     starts_without_error: bool
-    collections: Mapping[str, Named]
+    collections: Mapping[str, PumpCollection]
     in_sets: Callable[[str], SetLookup | None]
     read_global: Callable[[str], Variant]
     """MISSING where only the script may read it."""
@@ -192,7 +192,7 @@ class Expressions(ABC):
         found = self.frame.scope.resolve(name.key)
         return name.key.startswith("dts") and isinstance(found, Variable) and found.storage is Storage.OUTSIDE
 
-    def _collection(self, name: nodes.Name) -> Named:
+    def _collection(self, name: nodes.Name) -> PumpCollection:
         if name.key not in self.script.collections:
             raise NotCompiledError
         return self.script.collections[name.key]

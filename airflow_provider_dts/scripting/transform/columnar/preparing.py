@@ -21,7 +21,7 @@ from airflow_provider_dts.scripting.transform.columnar.names import (
     starts_without_error,
 )
 from airflow_provider_dts.scripting.transform.columnar.statements import run_on_columns
-from airflow_provider_dts.scripting.transform.row_objects import Named
+from airflow_provider_dts.scripting.transform.row_objects import PumpCollection
 from airflow_provider_dts.vbscript import Instance, Variant, compiled
 from airflow_provider_dts.vbscript.compiler.scopes import ModuleScope
 from airflow_provider_dts.vbscript.runtime.values import MISSING
@@ -30,7 +30,7 @@ from airflow_provider_dts.vbscript.runtime.values import MISSING
 def on_columns(
     script: ScriptTransformation,
     context: StepContext,
-    collections: Mapping[str, Named],
+    collections: Mapping[str, PumpCollection],
     columns: ScriptColumns,
     lookups: TaskLookups,
     instance: Instance,
