@@ -132,6 +132,8 @@ class Store(ABC):
     commits_later = False
     """It is inside the package's transaction, so `transaction` commits nothing."""
     has_savepoints = False
+    rows_per_block = 0
+    """If it is not 0, a load of just so many rows costs less, for each, than one of more or fewer."""
     reads_pending_rows = True
     """A query sees the rows that this session has loaded and not yet committed."""
     blocking_scope: str | None = None

@@ -22,6 +22,7 @@ class ForwardingStore(Store):
         self.label, self.dialect = inner.label, inner.dialect
         self.has_one_writer, self.has_savepoints = inner.has_one_writer, inner.has_savepoints
         self.reads_pending_rows, self.blocking_scope = inner.reads_pending_rows, inner.blocking_scope
+        self.rows_per_block = inner.rows_per_block
 
     def session(self) -> Store:
         """Return the inner store, ready to run a statement."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -72,13 +73,11 @@ class TableWriter(Writer):
         if self._tolerant:
             yield from super().write_all(batches, tolerance)
             return
-        # DuckDB, which has no savepoints, is never waited for, and needs the memory itself.
-        most_bytes = BYTES_PER_LOAD if self.store.has_savepoints else BYTES_PER_LOAD // 4
         for first in batches:
             window: list[Rows] = []
             self._in_doubt = window
             try:
-                self._load(_one_load(chain([first], batches), window, most_bytes))
+                self._load(self._one_load(chain([first], batches), window))
             except RowError:
                 if not self.store.has_savepoints:
                     raise
@@ -154,12 +153,16 @@ class TableWriter(Writer):
         self._lately_refused = 0
         return None
 
-
-def _one_load(batches: Iterator[Rows], taken: list[Rows], most_bytes: int) -> Iterator[pa.RecordBatch]:
-    size = 0
-    for rows in batches:
-        taken.append(rows)
-        yield rows.values
-        size += rows.nbytes
-        if size >= most_bytes:
-            return
+    def _one_load(self, batches: Iterator[Rows], taken: list[Rows]) -> Iterator[pa.RecordBatch]:
+        """Yield the values of one load. It ends where a block of the store's does, if that fits in memory."""
+        # DuckDB, which has no savepoints, is never waited for, and needs the memory itself.
+        most_bytes = BYTES_PER_LOAD if self.store.has_savepoints else BYTES_PER_LOAD * 3 // 8
+        size, room = 0, self.store.rows_per_block or sys.maxsize
+        for rows in batches:
+            taken.append(rows)
+            size, room = size + rows.nbytes, room - len(rows)
+            is_full = size >= most_bytes or room <= 0
+            self.batch_rows = min(type(self).batch_rows, sys.maxsize if is_full else room)
+            yield rows.values
+            if is_full:
+                return

@@ -13,7 +13,9 @@ from airflow_provider_dts.stores.base import LoadOptions, Table
 from airflow_provider_dts.stores.duckdb.catalog import DuckDbColumn
 from airflow_provider_dts.stores.sql.statements import quote_identifier
 
-BYTES_PER_INSERT = 4 << 20
+ROWS_PER_GROUP = 122_880
+"""A whole row group is written out at once. Each part of one costs memory until the commit."""
+BYTES_PER_INSERT = 12 << 20
 ROWS_PER_SLOW_INSERT = 1000
 
 _INCOMING = "dts_incoming_rows"
@@ -74,13 +76,16 @@ def _large_groups(batches: Iterator[pa.RecordBatch]) -> Iterator[list[pa.RecordB
 
     Handed the stream itself, DuckDB would read ahead without limit, and turn our errors into text.
     """
-    group, size = [], 0
+    group, size, room = [], 0, ROWS_PER_GROUP
     for batch in batches:
-        group.append(batch)
-        size += batch.nbytes
-        if size >= BYTES_PER_INSERT:
-            yield group
-            group, size = [], 0
+        while len(batch):
+            head, batch = batch[:room], batch[min(room, len(batch)) :]
+            group.append(head)
+            size, room = size + head.nbytes, room - len(head)
+            if size >= BYTES_PER_INSERT or not room:
+                # Two threads may share several batches, and so cut the row group in two.
+                yield group if room else [pa.concat_batches(group)]
+                group, size, room = [], 0, ROWS_PER_GROUP
     if group:
         yield group
 

@@ -20,7 +20,7 @@ from airflow_provider_dts.stores.duckdb.clock import StatementClock
 from airflow_provider_dts.stores.duckdb.constraint_check import ConstraintCheck
 from airflow_provider_dts.stores.duckdb.files import database_file, url_file
 from airflow_provider_dts.stores.duckdb.kept_keys import keeping_keys
-from airflow_provider_dts.stores.duckdb.loading import Incoming, append
+from airflow_provider_dts.stores.duckdb.loading import ROWS_PER_GROUP, Incoming, append
 from airflow_provider_dts.stores.duckdb.turns import POLL_SECONDS, shared_file
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.sql.locks import SessionId, Waits
@@ -58,6 +58,7 @@ class DuckDbStore(NativeStore):
     label = "DuckDB"
     dialect = "duckdb"
     has_one_writer = True
+    rows_per_block = ROWS_PER_GROUP
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)

@@ -8,6 +8,8 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from airflow_provider_dts.encodings import (
     BadByteError,
     byte_order_mark,
@@ -72,7 +74,10 @@ class DecodedText:
         self.pending = self.pending[size:]
 
     def lines_before(self, position: int) -> int:
-        return self.pending.count(self.line_end, 0, position)
+        if len(self.line_end) > 1:
+            return self.pending.count(self.line_end, 0, position)
+        # On a block, NumPy takes a tenth of the time, and lets other threads run.
+        return int(np.count_nonzero(np.frombuffer(self.pending, np.uint8)[:position] == self.line_end[0]))
 
     def error(self, problem: str, lines_on: int = 0) -> StoreError:
         return StoreError(f"Line {self.line + lines_on:,} of {self.path}: {problem}")
