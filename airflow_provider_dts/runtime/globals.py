@@ -129,7 +129,7 @@ class Globals(MutableMapping[str, Any]):
         self.assigned.add(name)
         if not isinstance(value, str | int | FetchedValue):
             return
-        if isinstance(value, str) and self._is_long_log(name, before) and value.startswith(before):
+        if isinstance(value, str) and self._is_long_log(before, name) and value.startswith(before):
             self._keep_passwords_after(before, value[len(before) :])
             return
         passwords = passwords_in(value) if isinstance(value, str) else []
@@ -141,14 +141,14 @@ class Globals(MutableMapping[str, Any]):
 
     def append(self, name: str, growing: Growing) -> None:
         """Set a global to a long text and more. If it holds that text, the text is not copied."""
-        if self._values.get(name) is growing.text and self._is_long_log(name, growing.text):
+        if self._values.get(name) is growing.text and self._is_long_log(growing.text, name):
             self.assigned.add(name)
             self._keep_passwords_after(growing.text, growing.tail)
             growing.store_in(self._values, name)
         else:
             self[name] = growing.joined()
 
-    def _is_long_log(self, name: str, value: object) -> TypeGuard[str]:
+    def _is_long_log(self, value: object, name: str) -> TypeGuard[str]:
         """Say whether a value is too long to search, and to keep as a secret, again for each line added."""
         return isinstance(value, str) and len(value) > _LOGIN_REACH and not self._is_marked_secret(name)
 

@@ -72,11 +72,11 @@ class Replacement:
             raise StoreError(f"Cannot write {self._target}: {cause}. The file is unchanged.") from error
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write a file so that no reader, and no failure, finds a part of it."""
     replacement = Replacement(path, threading.Event())
     try:
-        replacement.rewrite([content])
+        replacement.rewrite([content] if isinstance(content, bytes) else content)
         replacement.publish()
     finally:
         replacement.discard()

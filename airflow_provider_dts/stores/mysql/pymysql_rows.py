@@ -140,6 +140,8 @@ def _at_once(raw: pa.Array, encoding: str | None, convert: Mend | None) -> Value
 
 def _one_by_one(raw: pa.Array, encoding: str | None, *steps: Mend | None) -> list[Any]:
     values: list[Any] = raw.to_pylist()
-    for step in filter(None, [encoding and (lambda value: value.decode(encoding)), *steps]):
+    if encoding:
+        values = [None if value is None else value.decode(encoding) for value in values]
+    for step in filter(None, steps):
         values = [None if value is None else step(value) for value in values]
     return values

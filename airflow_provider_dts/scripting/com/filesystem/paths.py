@@ -6,7 +6,7 @@ import errno
 import fnmatch
 import ntpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -60,7 +60,7 @@ def reporting(written: str) -> Iterator[None]:
         raise ScriptError(number, detail=written) from None
 
 
-def write_whole(written: str, content: bytes, *, overwrite: bool = True) -> None:
+def write_whole(written: str, content: bytes | Iterable[bytes], *, overwrite: bool = True) -> None:
     """Write a file so that no reader sees it half done, and a failure leaves the old one."""
     path = locate(written)
     if not path.parent.is_dir():
