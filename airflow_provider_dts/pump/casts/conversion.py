@@ -29,7 +29,7 @@ from airflow_provider_dts.stores.sql.translation.declared_times import declared_
 NULL_REFUSED = "is not allowed, as the column is NOT NULL"
 _CUT_ADVICE = ". Mend the value or the column, or turn on allow_truncation"
 _EXACT_ADVICE = ", and so could match another row. Mend the value, or bind a wider column"
-_DECLARED_PLACES = re.compile(r"time(?:stamp)?\((\d)\)")
+_DECLARED_PLACES = re.compile(r"(?:time|timestamp|datetime)\((\d)\)")
 # Other types also travel as text, such as an interval or JSON, and their server reads only a point.
 _TEXT_TYPE = re.compile("char|text|clob|memo|string", re.IGNORECASE)
 

@@ -13,6 +13,7 @@ from airflow_provider_dts.stores.generic.rows import arrow_type
 _DECLARATION = re.compile(r"(?P<name>\w+)(?:\((?P<size>\d+)(?:,(?P<scale>\d+))?\))?")
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 32, "int": 32, "bigint": 64}
 _SIZED = ("char", "varchar", "binary", "varbinary")
+_WITH_SECONDS = ("datetime", "time", "timestamp")
 _ARROW_TYPES = {
     "float": pa.float32(),
     "double": pa.float64(),
@@ -29,6 +30,8 @@ def column_of(name: str, sql_type: str, nullable: str, _key: str, default: str |
     declared = _DECLARATION.match(sql_type)
     assert declared
     base, size, scale = declared["name"], int(declared["size"] or 0), int(declared["scale"] or 0)
+    if base in _WITH_SECONDS:  # With no size it keeps no fraction, which the server would drop silently.
+        sql_type = f"{base}({size})"
     return Column(
         name,
         _arrow_type(base, size, scale, unsigned=" unsigned" in sql_type),

@@ -90,6 +90,17 @@ def test_a_lax_server_cuts_no_value_and_keeps_its_mode(store):
     assert fetch(store, "SELECT count(*), @@sql_mode FROM t") == [(0, "")]
 
 
+@pytest.mark.parametrize("sql_type", ["datetime", "datetime(2)", "timestamp", "time"])
+def test_a_fraction_of_a_second_is_cut_only_when_that_is_allowed(store, sql_type):
+    fetch(store, f"CREATE TABLE t (at {sql_type} NULL)")
+    day = "" if sql_type == "time" else "2004-01-15 "
+    rows = pa.table({"at": [f"{day}10:30:00.009"]})
+    with pytest.raises(PumpError, match="finer fraction of a second"):
+        pump(rows.to_reader(), store, "t")
+    assert pump(rows.to_reader(), store, "t", allow_truncation=True) == (1, 1)
+    assert [str(at) for at in read(store, "t")["at"]] == [f"{day}10:30:00"]
+
+
 def test_an_identity_of_zero_is_kept(store):
     fetch(store, "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY)")
     load(store, {"id": [0, 5]}, keep_identity=True)
