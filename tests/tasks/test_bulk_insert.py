@@ -29,6 +29,7 @@ def load(tmp_path, duckdb_url):
         ("1\tZoë\r\n2\t", {"field_terminator": r"\t", "row_terminator": r"\n"}),
         ("1||Zoë\n2||\n", {"field_terminator": "||", "row_terminator": "0x0A"}),
         ("1,Zoë,2,,", {"field_terminator": ",", "row_terminator": ","}),
+        ("8,9,1,Zoë,2,,", {"field_terminator": ",", "row_terminator": ",", "first_row": 2}),
         ("1\tZoë\n2\t\n".encode("cp1252"), {"code_page": "ACP"}),
         ("1\tZoë\n2\t\n".encode(), {"code_page": "65001"}),
         ("1\tZoë\n2\t\n".encode("utf-16-le"), {"file_type": "widechar", "field_terminator": r"\t\0"}),

@@ -79,9 +79,10 @@ class _FieldReader(RowReader):
         super().__init__(text, passed_over)
         self.names, self._fields = layout.column_names, fields
         self._lines = Lines(text, layout.row_delimiter)
-        passed_over["title"] += self._lines.skip(layout.skip_rows)
         # Where one terminator ends both fields and rows, each field is a "line".
         self._lines_per_row = sum(field.terminator == layout.row_delimiter for field in fields)
+        skipped = self._lines.skip(layout.skip_rows * self._lines_per_row)
+        passed_over["title"] += skipped // self._lines_per_row
 
     def parse(self) -> tuple[int, list[pa.Array]]:
         size, step = self._lines.whole_rows(), self._lines_per_row
