@@ -294,6 +294,7 @@ def test_problems_have_their_lines(load, pieces, message, at):
         ("Do\ngoPackage.Steps.Add goPackage.Steps.New\nLoop", "at most 5,000"),
         ('Open "x" For Output As #1', "not supported"),
         ('On Error Resume Next\ngoPackage.Nmae = "x"', "Did you mean 'Name'"),
+        ('If True Then On Error Resume Next\ngoPackage.Nmae = "x"', "Did you mean 'Name'"),
         ("If Then", "not valid Visual Basic"),
     ],
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -21,18 +20,15 @@ ENTRY_KEY = "Sub"
 """Picks the entry point, among the values. No variable can have this name."""
 BASE_STEPS, STEPS_PER_CHARACTER, MAX_SECONDS = 100_000, 2, 20
 
-_ON_ERROR = re.compile(
-    r"^[ \t]*On[ \t]+(Local[ \t]+)?Error[ \t]+(GoTo[ \t]+\w+|Resume[ \t]+Next)", re.I | re.M
-)
 _CLOCK = ("now", "date", "time", "timer", "rnd")
 
 
 def parse_export(content: bytes, file: Path, settings: Settings, values: Mapping[str, object]) -> Package:
     """Return an export's package. `values`, for its parameters and outside variables, override settings."""
-    # A handler would hide a failure halfway, and leave a package with pieces missing.
-    text = _ON_ERROR.sub("On Error GoTo 0", _decode(content, file, settings))
+    text = _decode(content, file, settings)
+    dialect = Dialect.VBSCRIPT if file.suffix.lower() == ".vbs" else Dialect.VB6
     try:
-        script = Script(text, dialect=Dialect.VBSCRIPT if file.suffix.lower() == ".vbs" else Dialect.VB6)
+        script = Script(text, dialect=dialect, prepare=_turn_off_handlers)
     except ScriptError as error:
         raise LoadError(
             Problem(f"This is not valid Visual Basic: {error.without_place}", file, error.line)
@@ -44,6 +40,13 @@ def parse_export(content: bytes, file: Path, settings: Settings, values: Mapping
     if (own := settings.of(*package.aliases).globals) != by_file:
         return _evaluate(script, outline, file, {**own, **values}, limits)
     return package
+
+
+def _turn_off_handlers(module: nodes.Module) -> None:
+    """Make each `On Error` a `GoTo 0`. A handler would hide a failure, and leave half a package."""
+    for node in nodes.walk(module):
+        if isinstance(node, nodes.OnError):
+            node.target = "0"
 
 
 def _evaluate(
