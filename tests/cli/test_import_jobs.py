@@ -234,6 +234,17 @@ def test_a_script_that_someone_wrote_is_read_as_far_as_its_values_are_constants(
     assert sql == 'SET QUOTED_IDENTIFIER OFF\nGO\nSELECT "a"'
 
 
+def test_an_update_finds_its_own_jobs_schedule_among_namesakes():
+    daily = f"@name = 'Daily', {NIGHTLY}"
+    script = JobScript(
+        "".join(job(name, step("Run", "dir"), schedules=[daily]) for name in ("First", "Second"))
+        + "EXEC sp_update_job @job_name = 'First', @new_name = 'Early'\n"
+        + "EXEC sp_update_jobschedule @job_name = 'Early', @name = 'Daily', @active_start_time = 10000"
+    )
+    times = {each.name: each.job().schedules[0].active_start_time for each in script.jobs}
+    assert (times, script.strays) == ({"Early": 10000, "Second": 61500}, [])
+
+
 def test_what_was_switched_off_stays_off(folder, imported):
     off = job("Off", step("Run", "a"), own=", @enabled = 0")
     imported(

@@ -145,6 +145,8 @@ class JobScript:
             case "sp_update_job":
                 job.own.arguments.update(given)
                 job.own.arguments["job_name"] = given.get("new_name", job.own.arguments["job_name"])
+                if "new_name" in given:
+                    self._jobs = {_key(each.own.arguments.get("job_name")): each for each in self.jobs}
             case "sp_add_jobstep" if given.get("step_id", (last := len(job.steps) + 1)) == last:
                 job.steps.append(call)
             case "sp_update_jobstep" if given.get("step_id") in range(1, len(job.steps) + 1):
@@ -154,7 +156,8 @@ class JobScript:
                 self._schedules |= dict.fromkeys(
                     [_key(given.get("name")), given.get("schedule_id", "")], call
                 )
-            case "sp_update_jobschedule":
+            case "sp_update_jobschedule":  # Its name need only be unique within its job.
+                self._schedules |= {_key(each.arguments.get("name")): each for each in job.schedules}
                 self._schedule(call, "name").arguments.update(given)
             case "sp_attach_schedule":
                 job.schedules.append(self._schedule(call, "schedule_name"))
