@@ -6,17 +6,21 @@ import re
 import subprocess
 import sys
 import textwrap
+from typing import get_args
 from urllib.parse import unquote, urlsplit
 
 import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+import airflow_provider_dts
 from airflow_provider_dts import Connection, GlobalVariable, Script, load_package
 from airflow_provider_dts.formats.yaml_document import parse_document
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.settings import Settings
 from airflow_provider_dts.model.step import Step
+from airflow_provider_dts.model.tasks.base import Task
+from airflow_provider_dts.model.tasks.row_task import RowTask
 from tests.support.needs import ROOT
 from tests.support.packages import package_of, write
 from tests.support.parsing import environment
@@ -157,6 +161,13 @@ def test_relative_links_resolve(page):
         if not (target.exists() and target.is_relative_to(ROOT) and has_anchor):
             broken.append(link.geturl())
     assert broken == []
+
+
+def test_python_can_import_every_kind_of_task_from_the_top():
+    hints = [kind for field in Step.model_fields.values() for kind in get_args(field.annotation)]
+    kinds = [kind for kind in hints if kind in Task.__subclasses__() + RowTask.__subclasses__()]
+    assert len(kinds) > 10
+    assert [getattr(airflow_provider_dts, kind.__name__) for kind in kinds] == kinds
 
 
 def test_each_guarantee_names_tests_that_exist():
