@@ -1,4 +1,4 @@
-"""The middle of a pump: from source rows to converted destination rows."""
+"""What every stage takes and gives."""
 
 from __future__ import annotations
 

@@ -12,7 +12,12 @@ from psycopg import RawCursor, errors
 from airflow_provider_dts.errors import RowError
 from airflow_provider_dts.stores.base import Column, LoadOptions, Table
 from airflow_provider_dts.stores.postgres.connection import PgConnection
-from airflow_provider_dts.stores.postgres.loading import advance_sequences, array_text, refuse_nul
+from airflow_provider_dts.stores.postgres.loading import (
+    advance_sequences,
+    array_text,
+    lock_if_asked,
+    refuse_nul,
+)
 from airflow_provider_dts.stores.sql.statements import quote_identifier
 
 _UNIQUE_VIOLATION = "23505"
@@ -56,15 +61,11 @@ def append_unique(
     about = {"table": table.sql_name, "index": clue.constraint, "generated": generated}
     if not (found := connection.execute(_KEY, about).fetchone()):
         return None
-    if options.table_lock:
-        connection.execute(f"LOCK TABLE {table.sql_name} IN EXCLUSIVE MODE")
+    lock_if_asked(connection, table, options)
     try:
         keys, added = _insert(connection, table, batch.select([each.name for each in columns]), *found)
-    except (
-        errors.UndefinedColumn,
-        errors.InsufficientPrivilege,
-    ):  # The key is not loaded, or not to be read.
-        return None
+    except (errors.UndefinedColumn, errors.InsufficientPrivilege):
+        return None  # The key is not loaded, or not to be read.
     if not (repeats := _passed_over(keys, added)):
         return None
     before, *after = str(clue).split(f")=({next(iter(repeats.values()))})")

@@ -33,7 +33,7 @@ def append(
     target = _target(table, columns)
     defaulted = {column.name for column in columns if column.has_default and not options.keep_nulls}
     can_copy = options.fast and _accepts_copy(connection, table, columns)
-    _lock(connection, table, options)
+    lock_if_asked(connection, table, options)
     # COPY has no way to ask for a column's default.
     for copying, run in groupby(
         batches, lambda batch: can_copy and not any(batch[name].null_count for name in defaulted)
@@ -55,7 +55,7 @@ def append_encoded(
 ) -> bool:
     """Load rows that are in binary COPY's form already. Return False, and take none, if COPY cannot."""
     if can_copy := _accepts_copy(connection, table, columns):
-        _lock(connection, table, options)
+        lock_if_asked(connection, table, options)
         _copy(connection, _target(table, columns), rows, in_binary=True)
         advance_sequences(connection, table, columns)
     return can_copy
@@ -65,7 +65,7 @@ def _target(table: Table, columns: Sequence[Column]) -> str:
     return f"{table.sql_name} ({', '.join(quote_identifier(column.name) for column in columns)})"
 
 
-def _lock(connection: PgConnection, table: Table, options: LoadOptions) -> None:
+def lock_if_asked(connection: PgConnection, table: Table, options: LoadOptions) -> None:
     if options.table_lock:
         connection.execute(f"LOCK TABLE {table.sql_name} IN EXCLUSIVE MODE")
 

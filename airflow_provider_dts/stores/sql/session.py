@@ -1,4 +1,4 @@
-"""What the PostgreSQL and DuckDB stores share: batches, transactions, table names and cancelling."""
+"""What the PostgreSQL, DuckDB and DB-API stores share: batches, transactions, table names and cancelling."""
 
 from __future__ import annotations
 

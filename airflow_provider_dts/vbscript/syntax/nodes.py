@@ -1,4 +1,4 @@
-"""The syntax tree. Names keep their spelling; ``key`` is the lower-case form. Do not change a parsed tree."""
+"""The syntax tree. Names keep their spelling; ``key`` is the lower-case form. Only `prepare` changes one."""
 
 from __future__ import annotations
 
