@@ -197,6 +197,20 @@ def test_a_stylesheet_writes_large_and_small_numbers_in_full():
     ]
 
 
+def test_a_stylesheet_tells_arithmetic_from_a_path_or_a_text():
+    selects = [
+        "n[1]-n[2]",
+        "-n",
+        "translate(n, ',', '') * count(n)",
+        "n[. = ']' or @k][1]/@k",
+        "string(n/@k)",
+    ]
+    values = "".join(f'<xsl:value-of select="{each}"/>;' for each in selects)
+    rules = f'<xsl:output method="text"/><xsl:template match="r">{values}</xsl:template>'
+    script = loaded("<r><n k='1e+10'>15000000000</n><n>5</n></r>") + loaded(XSL.format(rules), "s")
+    assert said(script + "Say d.transformNode(s)") == ["14999999995;-15000000000;30000000000;1e+10;1e+10;"]
+
+
 def test_a_failed_load_says_why_and_is_logged(tmp_path, caplog):
     script = loaded("<a/>") + "".join(
         f"Say d.{call} & d.parseError.errorCode & d.parseError.line & d.parseError.srcText & d.xml\n"

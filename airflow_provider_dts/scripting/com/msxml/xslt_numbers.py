@@ -19,10 +19,7 @@ _LITERAL = r"""'[^']*'|"[^"]*\""""
 _TOKEN = re.compile(rf"{_LITERAL}|[\w:.-]*\s*[(\[]|[\w:.-]+|.", re.DOTALL)
 _IN_BRACES = re.compile(rf"""\{{\{{|\{{((?:{_LITERAL}|[^'"}}])+)\}}""")
 _TAKING_TEXT = ("concat", "string", "string-length", "substring-after", "substring-before", "translate")
-_NO_NUMBER = re.compile(
-    rf"\s*+(?:(?!\d)(?:[\w:./@-]|\[[^\[\]]*\])*|{_LITERAL}|(?:{'|'.join(_TAKING_TEXT)})\s*\(.*\))\s*",
-    re.DOTALL,
-)
+_PATH = re.compile(r"(?:[./@:]|[^\W\d][\w.-]*+|\[\](?![\w.]))*+")
 
 
 def _in_full(_: object, text: str, kind: str) -> str:
@@ -53,9 +50,24 @@ def _as_text(expression: str) -> str:
 
 
 def _converted(expression: str) -> str:
-    if _NO_NUMBER.fullmatch(expression):
+    outline = _outline(expression)
+    if _PATH.fullmatch(outline) or re.fullmatch(_LITERAL, outline) or _is_text_call(outline):
         return expression
     return f"dts-own:in-full(string({expression}), dts-exslt:object-type({expression}))"
+
+
+def _outline(expression: str) -> str:
+    """Return the expression with nothing between its brackets."""
+    depth, kept = 0, []
+    for token in _TOKEN.findall(expression):
+        depth -= token in ")]"
+        kept += [] if depth else [token]
+        depth += token[-1] in "(["
+    return "".join(kept).strip()
+
+
+def _is_text_call(outline: str) -> bool:
+    return outline.removesuffix("()").rstrip() in _TAKING_TEXT
 
 
 def _in_calls(expression: str) -> str:
