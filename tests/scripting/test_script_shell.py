@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from airflow_provider_dts import run_package
 from airflow_provider_dts.services.command_lines import expand_environment, split_command_line
-from tests.support.scripts import error_number, failure, said, vbscript
+from tests.support.scripts import error_number, failure, package_of, said, vbscript
 
 SHELL = 'Set shell = CreateObject("WScript.Shell")\n'
 
@@ -47,6 +48,18 @@ def test_run_maps_paths_and_uses_no_shell(tool, tmp_path, caplog):
     assert said(script, paths=paths) == ["3"]
     assert f"[s1] tool: ['a b', '/out:{tmp_path}/x.txt', '$HOME;*', 'set'] set" in caplog.messages
     assert "Mine" not in os.environ
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "code"),
+    [(r'""C:\Program Files\tool"" -P hunter22', "tool", 3), ("cmd /c exit 4", "cmd", 4)],
+)
+def test_an_exit_code_that_the_script_ignores_is_shown(tool, caplog, line, name, code):
+    report = run_package(package_of(f'{SHELL}shell.Run "{line}", 0, True'), paths=tool("sys.exit(3)"))
+    message = f"WScript.Shell.Run: {name} ended with exit code {code}."
+    assert (report.result, report.steps["s1"].note) == ("success", message)
+    assert [each.message for each in caplog.records if each.levelno == logging.WARNING] == [f"[s1] {message}"]
+    assert "hunter22" not in caplog.text
 
 
 def test_exec_has_streams(tool):

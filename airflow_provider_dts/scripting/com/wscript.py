@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import os
 from collections.abc import Iterator
 
@@ -21,6 +22,7 @@ from airflow_provider_dts.scripting.commands.starting import FinishedCommands, s
 from airflow_provider_dts.scripting.commands.targets import ProgramNotFoundError
 from airflow_provider_dts.services.command_lines import expand_environment, variable_key
 from airflow_provider_dts.services.process import Output, RunningProgram
+from airflow_provider_dts.stores.files.folders import remembering_names
 from airflow_provider_dts.vbscript import ScriptError
 
 _FILE_NOT_FOUND = -2147024894
@@ -126,8 +128,17 @@ class Shell(StandIn):
         self._folder = existing(folder, folder=True)
 
     def run(self, command: str, window_style: int | None = None, wait_on_return: bool = False) -> int:
-        program = self._start(command, "log" if wait_on_return else "discard")
-        return (program.wait() or 0) if wait_on_return else 0
+        with remembering_names(is_on=False):  # A program makes files by itself.
+            program = self._start(command, "log" if wait_on_return else "discard")
+            code = (program.wait() or 0) if wait_on_return else 0
+        if code:
+            # Few scripts look at the code. The arguments are left out, as they may hold a password.
+            context = current_step.get()
+            message = f"WScript.Shell.Run: {program.name} ended with exit code {code}."
+            context.log(message, logging.WARNING)
+            if not (isinstance(program, FinishedCommands) and program.failures.messages):
+                context.note = message
+        return code
 
     def exec(self, command: str) -> Execution:
         return Execution(self._start(command, "keep"))
