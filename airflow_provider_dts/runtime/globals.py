@@ -125,7 +125,7 @@ class Globals(MutableMapping[str, Any]):
         """Set or create a global, whether or not it is declared."""
         if secret:
             self._secret_names.add(name)
-        before, self._values[name] = self._values.get(name), value
+        before, self._values[name] = None if secret else self._values.get(name), value
         self.assigned.add(name)
         if not isinstance(value, str | int | FetchedValue):
             return
@@ -150,7 +150,7 @@ class Globals(MutableMapping[str, Any]):
 
     def _is_long_log(self, value: object, name: str) -> TypeGuard[str]:
         """Say whether a value is too long to search, and to keep as a secret, again for each line added."""
-        return isinstance(value, str) and len(value) > _LOGIN_REACH and not self._is_marked_secret(name)
+        return isinstance(value, str) and len(value) > _LOGIN_REACH and not self._is_named_secret(name)
 
     def _keep_passwords_after(self, searched: str, more: str) -> None:
         for password in passwords_in(searched[-_LOGIN_REACH:] + more):
@@ -176,10 +176,8 @@ class Globals(MutableMapping[str, Any]):
 
     def is_secret(self, name: str) -> bool:
         """Say whether a global is a secret, or holds one inside other text such as a connection string."""
-        return self._is_marked_secret(name) or self.holds_secret(self._values.get(name))
-
-    def _is_marked_secret(self, name: str) -> bool:
-        return name in self._secret_names or self._is_named_secret(name)
+        is_known = name in self._secret_names or self._is_named_secret(name)
+        return is_known or self.holds_secret(self._values.get(name))
 
     def _is_named_secret(self, name: str) -> bool:
         declared = self._package.globals.get(name)

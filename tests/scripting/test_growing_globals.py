@@ -4,7 +4,7 @@ import pytest
 
 from airflow_provider_dts import run_package
 from airflow_provider_dts.runtime import globals as run_globals
-from airflow_provider_dts.runtime.globals import Globals
+from airflow_provider_dts.runtime.globals import Globals, PassedValue
 from tests.support.scripts import package_of
 
 LINES = "".join(f"Line {i} of the log\n" for i in range(1, 2001))
@@ -57,3 +57,14 @@ def test_a_log_that_holds_a_secret_is_secret_but_not_kept_for_each_line():
         values["log"] = log = log + line
     assert values.is_secret("log")
     assert values.masked(log) == log.replace("hunter22", "***")
+
+
+def test_a_secret_log_from_another_task_stays_secret_as_it_grows(searched):
+    values, first = Globals(package_of("")), "x" * 2000
+    values["log"] = first
+    values.adopt({"log": PassedValue(log := first + "private", secret=True)})
+    for _ in range(100):
+        values["log"] = log = log + "more"
+    assert values.is_secret("log")
+    assert values.masked(log) == "***" + "more" * 100
+    assert sum(length > 1100 for length in searched) == 2
