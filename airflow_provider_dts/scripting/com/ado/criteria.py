@@ -6,7 +6,10 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
 
 from airflow_provider_dts.scripting.com.ado.errors import INVALID_ARGUMENT, ado_error
 from airflow_provider_dts.scripting.com.ado.rows import AdoRows
@@ -16,16 +19,20 @@ from airflow_provider_dts.vbscript import ScriptError, from_python, to_plain, to
 from airflow_provider_dts.vbscript.runtime.comparison import RELATIONS
 from airflow_provider_dts.vbscript.runtime.region import current_locale
 
-Test = Callable[[int], bool]
-"""Takes a row's number."""
-
 MAX_NESTING = 32
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(r"'(?:[^']|'')*+'|#[^#]*+#|\[[^\]]*+\]|<>|<=|>=|[^\s'#\[()=<>,]++|\S")
 
 
-def parse_criteria(text: str, rows: AdoRows) -> Test:
+class RowTest(NamedTuple):
+    passes: Callable[[int], bool]
+    """Takes a row's number."""
+    candidates: set[int] | None = None
+    """If an index knows them, the only rows that may pass."""
+
+
+def parse_criteria(text: str, rows: AdoRows) -> RowTest:
     tokens = deque(_TOKEN.findall(text))
     try:
         test = _either(tokens, rows, 0)
@@ -43,7 +50,8 @@ def sorted_rows(numbers: Sequence[int], order: str, rows: AdoRows) -> list[int]:
         name, _, direction = term.strip().rpartition(" ")
         if direction.lower() not in ("asc", "desc"):
             name, direction = term, ""
-        keys = [(value is not None, _comparable(value)) for value in rows.values(_column(name.strip(), rows))]
+        values = rows.values(_column(name.strip(), rows))
+        keys = {row: (values[row] is not None, _comparable(values[row])) for row in result}
         try:
             result.sort(key=keys.__getitem__, reverse=direction.lower() == "desc")
         except TypeError:
@@ -59,16 +67,21 @@ def _takes(tokens: deque[str], word: str) -> bool:
     return bool(tokens and tokens[0].lower() == word and tokens.popleft())
 
 
-def _either(tokens: deque[str], rows: AdoRows, depth: int) -> Test:
+def _either(tokens: deque[str], rows: AdoRows, depth: int) -> RowTest:
     groups = [[_clause(tokens, rows, depth)]]
     while (is_or := _takes(tokens, "or")) or _takes(tokens, "and"):
         if is_or:
             groups.append([])
         groups[-1].append(_clause(tokens, rows, depth))
-    return lambda row: any(all(test(row) for test in group) for group in groups)
+    known = [[test.candidates for test in group if test.candidates is not None] for group in groups]
+    fewest = [min(each, key=len) for each in known if each]
+    return RowTest(
+        lambda row: any(all(test.passes(row) for test in group) for group in groups),
+        reduce(or_, fewest) if all(known) else None,
+    )
 
 
-def _clause(tokens: deque[str], rows: AdoRows, depth: int) -> Test:
+def _clause(tokens: deque[str], rows: AdoRows, depth: int) -> RowTest:
     if _takes(tokens, "("):
         if depth == MAX_NESTING:
             raise ado_error(INVALID_ARGUMENT, f"Criteria nest at most {MAX_NESTING} deep.")
@@ -79,13 +92,16 @@ def _clause(tokens: deque[str], rows: AdoRows, depth: int) -> Test:
     index, word, literal = _column(tokens.popleft(), rows), tokens.popleft().lower(), tokens.popleft()
     values, column = rows.values(index), rows.columns[index]
     if literal.lower() == "null" and word in ("=", "<>"):
-        return lambda row: (values[row] is None) == (word == "=")
+        return RowTest(lambda row: (values[row] is None) == (word == "="))
     quoted = literal[0] in "'#"
     text = literal[1:-1].replace("''", "'") if quoted else literal.removeprefix("$")
     if word == "like":
         matches = _like(text.casefold())
-        return lambda row: (
-            values[row] is not None and matches(to_text(from_python(shown(values[row], column))).casefold())
+        return RowTest(
+            lambda row: (
+                values[row] is not None
+                and matches(to_text(from_python(shown(values[row], column))).casefold())
+            )
         )
     if word not in RELATIONS:
         raise _malformed()
@@ -96,10 +112,17 @@ def _clause(tokens: deque[str], rows: AdoRows, depth: int) -> Test:
     column = column._replace(size=0)
     if not quoted and column.type in (4, 5, 6, 14, 131, 139):  # It has a point, whatever the locale.
         text = text.replace(".", current_locale().decimal)
-    compare, wanted = RELATIONS[word], _comparable(converted(text, column))
-    return lambda row: (
-        values[row] is not None and compare(_comparable(converted(values[row], column)), wanted)
-    )
+
+    def key(value: object) -> Any:
+        return _comparable(converted(value, column))
+
+    compare, wanted = RELATIONS[word], key(text)
+    candidates = None
+    if word == "=" and column.type == rows.columns[index].type:
+        # A value that cannot be compared is an error only if the search comes to it.
+        with suppress(ScriptError, TypeError):
+            candidates = rows.once_holding(index, key, wanted)
+    return RowTest(lambda row: values[row] is not None and compare(key(values[row]), wanted), candidates)
 
 
 def _like(pattern: str) -> Callable[[str], bool]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from airflow_provider_dts.scripting.com.ado.criteria import parse_criteria, sorted_rows
@@ -14,7 +16,6 @@ from airflow_provider_dts.vbscript import ScriptError
 class Cursor:
     def __init__(self, rows: AdoRows) -> None:
         self.rows = rows
-        self.view = list(range(rows.count))
         self.place = 0
         """In the view. Before it is -1."""
         self.on_deleted = False
@@ -23,8 +24,16 @@ class Cursor:
         self.criteria = self.order = ""
         self.chunks: dict[tuple[int, int], int] = {}
         """How far GetChunk has read its latest row and column."""
-        self._places: dict[int, int] = {}
+        self._places: dict[int, int] | None = None
+        """By row, in a sorted view. None once the view has changed."""
         rows.cursors.add(self)
+        for cursor in rows.cursors if self._clones() else ():
+            cursor.view = cursor.view  # Listed now, as a clone may change the rows.
+
+    @cached_property
+    def view(self) -> list[int]:
+        """Return the rows' numbers. With no filter or clone they are listed late, as a filter may follow."""
+        return sorted_rows(self.rows.live(), self.order, self.rows)
 
     @property
     def is_before_first(self) -> bool:
@@ -41,8 +50,10 @@ class Cursor:
         return self.view[self.place]
 
     def place_of(self, row: int) -> int | None:
-        known = self._places.get(row)
-        if known is None or self.view[known : known + 1] != [row]:  # The view has changed.
+        if not self.order:
+            place = bisect_left(self.view, row)
+            return place if self.view[place : place + 1] == [row] else None
+        if self._places is None:
             self._places = {number: place for place, number in enumerate(self.view)}
         return self._places.get(row)
 
@@ -57,26 +68,36 @@ class Cursor:
             self.go(self.place + count - (self.on_deleted and count > 0))
 
     def arrange(self, criteria: str, order: str) -> None:
-        numbers = self.rows.live()
         if criteria:
-            numbers = list(filter(parse_criteria(criteria, self.rows), numbers))
-        self.view = sorted_rows(numbers, order, self.rows)
-        self.criteria, self.order = criteria, order
-        self.go(0)
+            passes, candidates = parse_criteria(criteria, self.rows)
+            numbers = self.rows.live() if candidates is None else sorted(candidates - self.rows.deleted)
+            self.view = sorted_rows(list(filter(passes, numbers)), order, self.rows)
+        elif order != self.order or self._clones():
+            self.view = sorted_rows(self.rows.live(), order, self.rows)
+        else:
+            vars(self).pop("view", None)
+        self.criteria, self.order, self._places = criteria, order, None
+        self.place, self.on_deleted = 0, False
+        self.chunks.clear()
 
     def find(self, criteria: str, skip: int, step: int) -> None:
-        test = parse_criteria(criteria, self.rows)
+        passes, candidates = parse_criteria(criteria, self.rows)
         end = len(self.view) if step > 0 else -1
         start = max(0, min(self.place, len(self.view) - 1)) if self.place != end else end
-        places = range(start + max(skip, 0) * step, end, step) if self.view else ()
-        self.go(next((place for place in places if test(self.view[place])), end))
+        places: Sequence[int] = range(start + max(skip, 0) * step, end, step) if self.view else ()
+        # Among many candidates, the next is soon met without the index.
+        if candidates is not None and len(candidates) ** 2 < len(places):
+            found = map(self.place_of, candidates)
+            places = sorted(place for place in found if place is not None and place in places)[::step]
+        self.go(next((place for place in places if passes(self.view[place])), end))
 
     def add(self) -> None:
-        row = self.rows.add()
-        self.view.append(row)
-        for clone in self._clones():
-            if not clone.criteria:
-                clone.view.append(row)
+        # The view is listed before the row is there.
+        for cursor in [self, *(clone for clone in self._clones() if not clone.criteria)]:
+            if cursor._places is not None:
+                cursor._places[self.rows.count] = len(cursor.view)
+            cursor.view.append(self.rows.count)
+        self.rows.add()
         self.go(len(self.view) - 1)
         self.edit = Edit("insert")
 
@@ -107,10 +128,11 @@ class Cursor:
         self.edit, self.on_deleted = None, True
 
     def _remove_current(self) -> None:
-        row = self.view.pop(self.place)
+        row, self._places = self.view.pop(self.place), None
         for clone in self._clones():
             if (place := clone.place_of(row)) is not None:
                 del clone.view[place]
+                clone._places = None
                 if place == clone.place:
                     clone.edit, clone.on_deleted = None, True
                 clone.place -= place < clone.place

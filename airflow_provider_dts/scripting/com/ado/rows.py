@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any, Literal
 from weakref import WeakSet
 
@@ -27,6 +30,13 @@ class Edit:
         return Edit("delete" if later.kind == "delete" else self.kind, later.before | self.before)
 
 
+@dataclass
+class _ColumnIndex:
+    waiting: set[int]
+    """The rows whose present values are not in it yet."""
+    rows: defaultdict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+
 class AdoRows:
     """A row keeps its number for life. A column becomes Python values when it is first read."""
 
@@ -39,6 +49,7 @@ class AdoRows:
         """By row, the columns whose values the database may have defaulted or rounded."""
         self.cursors: WeakSet[Any] = WeakSet()
         """Those of a recordset and its clones."""
+        self._indexes: dict[int, _ColumnIndex] = {}
         self._table = table
         self._values: dict[int, list[Any]] = {}
         self._changed: set[int] = set()
@@ -63,21 +74,36 @@ class AdoRows:
         return self._values[column]
 
     def live(self) -> list[int]:
-        return [row for row in range(self.count) if row not in self.deleted]
+        return list(filterfalse(self.deleted.__contains__, range(self.count)))
 
-    def add(self) -> int:
+    def once_holding(self, column: int, key: Callable[[object], Hashable], wanted: Hashable) -> set[int]:
+        """Return rows among which are all whose value has the wanted key. A column has only one `key`."""
+        if not (index := self._indexes.get(column)):
+            index = self._indexes[column] = _ColumnIndex(set(range(self.count)))
+        values = self.values(column)
+        for row in index.waiting:
+            if values[row] is not None:
+                index.rows[key(values[row])].add(row)
+        index.waiting = set()
+        return index.rows.get(wanted, set())
+
+    def add(self) -> None:
         for column in range(len(self.columns)):
             self.values(column).append(None)
             self._changed.add(column)
         self.count += 1
-        return self.count - 1
 
     def assign(self, row: int, column: int, value: object, edit: Edit | None = None) -> None:
         value = converted(value, self.columns[column])
         if edit:
             edit.before.setdefault(column, self.values(column)[row])
-        self.values(column)[row] = value
+        self._put(row, column, value)
         self._changed.add(column)
+
+    def _put(self, row: int, column: int, value: object) -> None:
+        self.values(column)[row] = value
+        if index := self._indexes.get(column):
+            index.waiting.add(row)
 
     def keep(self, row: int, edit: Edit) -> None:
         if merged := self.pending.pop(row).then(edit) if row in self.pending else edit:
@@ -85,7 +111,7 @@ class AdoRows:
 
     def undo(self, row: int, edit: Edit) -> None:
         for column, value in edit.before.items():
-            self.values(column)[row] = value
+            self._put(row, column, value)
         if edit.kind == "insert":
             self.deleted.add(row)
         else:

@@ -15,6 +15,7 @@ from airflow_provider_dts.runtime.files import read_up_to
 from airflow_provider_dts.scripting.com.ado.stream import MAX_BYTES, SHIFT_JIS, Stream, encoded
 from airflow_provider_dts.scripting.com.base import StandIn, unwrapped
 from airflow_provider_dts.scripting.com.filesystem.paths import locate, write_whole
+from airflow_provider_dts.scripting.com.msxml.answers import forget
 from airflow_provider_dts.scripting.com.msxml.leaves import LOOSE, Instruction
 from airflow_provider_dts.scripting.com.msxml.markup import (
     BLANKS,
@@ -161,6 +162,8 @@ class Document(Tree):
 
     def parse(self, content: bytes, encoding: str | None = None) -> bool:
         """Replace the tree. Without `encoding`, the content says which it has."""
+        for place in self._top:
+            forget(place.anchor)  # Or the old tree would wait for the garbage collector.
         self._top, self._held, self._error = [], set(), ParseError()
         start = content[:400].replace(b"\0", b"").decode("latin-1")
         if (declaration := _DECLARATION.match(start)) and b"\0" not in content[:2]:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import base64
 import copy
 from collections.abc import Iterator, Sequence
-from itertools import chain, dropwhile
+from contextlib import suppress
+from itertools import chain, dropwhile, takewhile
+from typing import Any
 
 from airflow_provider_dts.errors import UnsupportedError
+from airflow_provider_dts.scripting.com.msxml.answers import changed
 from airflow_provider_dts.scripting.com.msxml.leaves import Attribute, NamedNodes, Text, text_of
 from airflow_provider_dts.scripting.com.msxml.markup import (
     BLANKS,
@@ -76,7 +79,9 @@ class Element(Node):
         for place in [Place(element, TEXT), *(Place(child, TAIL) for child in element)]:
             Text.set_loose(place)
         put_text(element, text)
-        del element[:]
+        if len(element):
+            changed(element, moved=element)
+            del element[:]
         element.listed = None
 
     @property
@@ -203,7 +208,7 @@ class Element(Node):
         if child == self or (child.node_type == 1 and child.place.anchor in element.iterancestors()):
             raise xml_error("A node cannot be put inside itself.")
         child._leave()
-        child.owner, listed, element.listed = self.owner, element.listed, None
+        child.owner = self.owner
         spot = before.place if before and before.place.part != ITSELF else self._spot_before(before)
         # It goes after the spot's text, unless that text is the node to go before.
         goes_first = before is not None and before.place == spot
@@ -212,6 +217,7 @@ class Element(Node):
             as_cdata = child.node_type == 4 and not old.strip(BLANKS)
             _put_at(spot, new if as_cdata else new + old if goes_first else old + new, as_cdata=as_cdata)
             child.move_to(spot)
+            self._relist(spot, _node_after(spot))
             return
         node = child.place.anchor
         node.tail = None
@@ -220,17 +226,15 @@ class Element(Node):
             node.tail, before.place = _text_at(spot), Place(node, TAIL)
             Text.follow(spot, before.place)
             _put_at(spot, "")
-        elif listed is not None and before is None:
-            listed.append(child.place)
-            element.listed = listed
+        self._relist(spot, node.getnext(), moved=node)
 
     def _remove(self, child: Node) -> None:
         element, place = self.place.anchor, child.place
-        listed, element.listed = element.listed, None
         if isinstance(child, Text):
             child.move_to(child.clone_node().place)
             Text.set_loose(place)
             _put_at(place, "")
+            self._relist(place, _node_after(place))
             return
         spot, tail = self._spot_before(child), place.anchor.tail or ""
         element.remove(place.anchor)
@@ -238,11 +242,19 @@ class Element(Node):
         Text.follow(Place(place.anchor, TAIL), spot)
         if tail.strip(BLANKS) or self.owner.keeps_blanks(element) or _text_at(spot).strip(BLANKS):
             _put_at(spot, _text_at(spot) + tail)
+        else:
+            _put_at(spot, tail)  # Its line goes with it.
+        self._relist(spot, _node_after(spot), moved=place.anchor)
+
+    def _relist(self, spot: Place, until: Any, moved: Any = None) -> None:
+        """Take note of a change among its children, from a text's place up to a node or else the end."""
+        changed(element := self.place.anchor, moved)
+        if (listed := element.listed) is None:
             return
-        _put_at(spot, tail)  # Its line goes with it.
-        if listed:
-            listed.pop() if listed[-1] == place else listed.remove(place)
-            element.listed = listed
+        after = Place(spot.anchor) if spot.part == TAIL else None
+        start = element.edited_at = _position(listed, after, element.edited_at) + 1 if after else 0
+        end = len(listed) if until is None else listed.index(Place(until), start)
+        listed[start:end] = takewhile(Place(until).__ne__, self.places(after))
 
     def _replace(self, child: Node, old: Node) -> None:
         # Beside a text, a new text would merge with the old one. So a mark keeps the place.
@@ -259,6 +271,20 @@ class Element(Node):
         element = self.place.anchor
         last = child.place.anchor.getprevious() if child else next(element.iterchildren(reversed=True), None)
         return Place(element, TEXT) if last is None else Place(last, TAIL)
+
+
+def _position(places: list[Place], place: Place, near: int) -> int:
+    """Search outward from `near`, as a loop's changes are close to one another."""
+    reach = 4
+    while reach < len(places):
+        with suppress(ValueError):
+            return places.index(place, max(near - reach, 0), near + reach)
+        reach *= 8
+    return places.index(place)
+
+
+def _node_after(spot: Place) -> Any:
+    return spot.anchor.getnext() if spot.part == TAIL else next(iter(spot.anchor), None)
 
 
 def _text_at(place: Place) -> str:

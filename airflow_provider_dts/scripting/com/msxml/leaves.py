@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
 from xml.sax.saxutils import escape
 
+from airflow_provider_dts.scripting.com.msxml.answers import changed
 from airflow_provider_dts.scripting.com.msxml.markup import (
     BLANKS,
     cdata_of,
@@ -222,11 +223,13 @@ class Attribute(Leaf):
     def _leave(self) -> None:
         (anchor, key), self.place = self.place, self.clone_node().place
         anchor.attrib.pop(key, None)
+        changed(anchor)
 
     def _read(self) -> str:
         return str(self.place.anchor.get(self.place.part, ""))
 
     def _write(self, text: str) -> None:
+        changed(self.place.anchor)
         try:
             self.place.anchor.set(self.place.part, text)
         except ValueError:

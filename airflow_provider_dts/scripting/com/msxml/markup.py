@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from airflow_provider_dts.scripting.com.msxml.answers import changed
 from airflow_provider_dts.vbscript import ScriptError
 from airflow_provider_dts.vbscript.errors import E_FAIL
 
@@ -23,6 +24,10 @@ class Branch(etree.ElementBase):
 
     listed: list[Any] | None = None
     """Its children, as `childNodes` last found them."""
+    edited_at = 0
+    """The position in `listed` of the latest change."""
+    answers: dict[Any, Any] | None = None
+    """For a document's root, what its queries have found."""
 
 
 def xml_error(description: str) -> ScriptError:
@@ -91,6 +96,7 @@ def _prefixes(element: Any) -> dict[str | None, str]:
 
 
 def put_text(element: Any, text: str, *, as_tail: bool = False, as_cdata: bool = False) -> None:
+    changed(element)
     try:
         text = text.replace("\r\n", "\n")
         setattr(element, "tail" if as_tail else "text", etree.CDATA(text) if as_cdata else text)

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
        | \d+ | \S""",
     re.VERBOSE,
 )
+_PATH_OF_NAMES = re.compile(rf"(?:\.?//?)?(?:(?:{_NAME}:)?{_NAME}//?)*(?P<last>(?:{_NAME}:)?{_NAME})")
 _AS_XPATH = {
     "$and$": "and",
     "&&": "and",
@@ -69,6 +70,14 @@ def as_xpath(pattern: str) -> str:
         return f"*[name() = '{name}'{built}]"
 
     return _TOKEN.sub(translated, pattern)
+
+
+@lru_cache(1024)
+def last_tags(query: str) -> tuple[str, ...]:
+    """Return lxml's tags that cover what a path such as `//order/item` finds. Other queries give none."""
+    if not (path := _PATH_OF_NAMES.fullmatch(query)):
+        return ()
+    return "{*}" + path["last"].rpartition(":")[2], path["last"].replace(":", COLON)
 
 
 def select(element: Any, step: str, xpath: str, namespaces: Namespaces, written: str) -> list[Any]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from lxml import etree
 
 from airflow_provider_dts.errors import UnsupportedError
+from airflow_provider_dts.scripting.com.msxml.answers import answer, changed, forget
 from airflow_provider_dts.scripting.com.msxml.elements import Element
 from airflow_provider_dts.scripting.com.msxml.leaves import (
     LOOSE,
@@ -20,7 +22,7 @@ from airflow_provider_dts.scripting.com.msxml.leaves import (
 )
 from airflow_provider_dts.scripting.com.msxml.markup import BLANKS, new_element, xml_error
 from airflow_provider_dts.scripting.com.msxml.nodes import ITSELF, TAIL, TEXT, Node, NodeList, Place
-from airflow_provider_dts.scripting.com.msxml.selection import as_xpath, select
+from airflow_provider_dts.scripting.com.msxml.selection import as_xpath, last_tags, select
 from airflow_provider_dts.vbscript import NOTHING
 from airflow_provider_dts.vbscript.runtime.values import Nothing
 
@@ -160,7 +162,13 @@ class Tree(Node):
         is_pattern = as_pattern or self._properties["SelectionLanguage"].lower() == "xslpattern"
         namespaces = tuple(_DECLARED_PREFIX.findall(self._properties["SelectionNamespaces"]))
         element, step = self._way_to(start)
-        found = select(element, step, as_xpath(query) if is_pattern else query, namespaces, query)
+        xpath = as_xpath(query) if is_pattern else query
+        find = partial(select, element, step, xpath, namespaces, query)
+        if Place(root := element.getroottree().getroot()) in self._top:
+            tags = last_tags(query) if start.place.part == ITSELF else ()
+            found = answer(root, (step, xpath, namespaces), element, tags, find)
+        else:
+            found = find()
         if "(" in query:  # Only text() and node() lead to texts. Those are made now, as they may move.
             found = [self._found_node(each) if isinstance(each, str) else each for each in found]
             found = [each for each in found if not self._is_hidden(each)]
@@ -211,11 +219,17 @@ class Tree(Node):
             child.place = child.clone_node().place
             child.place.anchor.text = old.text
             child.place.anchor.extend(list(old))
+            old.listed = None
+            changed(old, moved=child.place.anchor)
         child.owner = self
         self._top.insert(self._top.index(before.place) if before else len(self._top), child.place)
 
     def _remove(self, child: Node) -> None:
         self._top.remove(child.place)
+        forget(node := child.place.anchor)
+        if isinstance(child, Comment | Instruction):  # Or a query would still find it beside the root.
+            (holder := new_element(LOOSE)).append(node)
+            holder.remove(node)
 
     def _replace(self, child: Node, old: Node) -> None:
         following = old.next_sibling
