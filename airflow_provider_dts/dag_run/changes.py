@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from types import NoneType
 from typing import Any, NamedTuple
 
 from airflow_provider_dts.dag_run.codec import decode, encode
+from airflow_provider_dts.dag_run.watched_parts import Properties, WatchedParts
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.step import Step
-from airflow_provider_dts.runtime.globals import Globals, PassedValue, is_rowset
+from airflow_provider_dts.runtime.globals import Blank, Globals, PassedValue, is_rowset
 from airflow_provider_dts.runtime.state import RunState
 
 ChangeKey = tuple[str, ...]
 """`("globals", NAME)`, or the attributes and names that lead from the package to a property."""
 
-_REMOVED = "removed"
-_IMMUTABLE = (str, bytes, int, float)
+REMOVED = "removed"
+_IMMUTABLE = (str, bytes, int, float, Blank, Decimal, date, NoneType)
+_COLLECTIONS = ("connections", "steps")
 
 
 class Change(NamedTuple):
@@ -27,30 +32,27 @@ class Change(NamedTuple):
 
 
 class Baseline:
-    """The run as it is now, to compare with later."""
+    """The run as it is now, to compare with later. A newer baseline of the run ends this one's use."""
 
     def __init__(self, run: RunState) -> None:
         self._run = run
-        self._fields = _fields(run.package)
+        self._own = _own_properties(run.package)
+        self._parts = [WatchedParts(run.package, collection) for collection in _COLLECTIONS]
         # A script can change these without assigning to their globals.
         self._objects = {
             name: _encoded(name, value)
-            for name in run.globals
-            if not (isinstance(value := run.globals.exact(name), _IMMUTABLE) or is_rowset(value))
+            for name, value in run.globals.held().items()
+            if not (isinstance(value, _IMMUTABLE) or is_rowset(value))
         }
         run.globals.assigned.clear()
 
     def changes(self) -> list[Change]:
-        variables, changes = self._run.globals, []
-        if (fields := _fields(self._run.package)) != self._fields:
-            before = dict(_properties(self._fields))
-            changes = [
-                _change(key, encode(value), variables)
-                for key, value in _properties(fields)
-                if key not in before or value != before[key]
-            ]
+        variables, own = self._run.globals, _own_properties(self._run.package)
+        changed = [each for parts in self._parts for each in parts.changed().items()]
+        changed += [(key, value) for key, value in own.items() if value != self._own[key]]
+        changes = [_change(key, encode(value), variables) for key, value in changed]
         for name in sorted(variables.assigned | self._objects.keys()):
-            value = _encoded(name, variables.exact(name)) if name in variables else _REMOVED
+            value = _encoded(name, variables.exact(name)) if name in variables else REMOVED
             if name in variables.assigned or value != self._objects[name]:
                 changes.append(_change(("globals", name), value, variables))
         return changes
@@ -75,7 +77,7 @@ def apply_changes(run: RunState, changes: list[Change]) -> None:
     for key, value, secret in changes:
         if key[0] != "globals":
             _set_property(run.package, key, decode(value))
-        elif value == _REMOVED:
+        elif value == REMOVED:
             run.globals.pop(key[1], None)
         else:
             run.globals.store(key[1], decode(value), secret=secret)
@@ -93,21 +95,8 @@ def _encoded(name: str, value: object) -> Any:
         raise DtsError(f"The global {name!r}: {error}") from None
 
 
-def _fields(package: Package) -> dict[str, Any]:
-    kinds = {name: step.task.kind for name, step in package.steps.items()}
-    return package.model_dump(exclude={"globals"}) | {"kinds": kinds}
-
-
-def _properties(fields: dict[str, Any]) -> Iterator[tuple[ChangeKey, Any]]:
-    fields = dict(fields)
-    kinds = fields.pop("kinds")
-    for name, connection in fields.pop("connections").items():
-        yield from ((("connections", name, key), value) for key, value in connection.items())
-    for name, step in fields.pop("steps").items():
-        kind, step = kinds[name], dict(step)
-        yield from ((("steps", name, kind, key), value) for key, value in step.pop(kind).items())
-        yield from ((("steps", name, key), value) for key, value in step.items())
-    yield from (((key,), value) for key, value in fields.items())
+def _own_properties(package: Package) -> Properties:
+    return {(key,): value for key, value in package.model_dump(exclude={"globals", *_COLLECTIONS}).items()}
 
 
 def _set_property(package: Package, key: ChangeKey, value: object) -> None:

@@ -11,6 +11,7 @@ from airflow_provider_dts import DtsError
 from airflow_provider_dts.api import deploy
 from airflow_provider_dts.dag_run.changes import Baseline, Change, apply_changes
 from airflow_provider_dts.dag_run.codec import decode, encode
+from airflow_provider_dts.model.connection import Connection
 from airflow_provider_dts.model.settings import Settings
 from tests.support.packages import package_of, sql
 
@@ -74,6 +75,32 @@ def test_changes_bring_another_copy_of_the_run_to_the_same_state():
 
     assert len(changes) == 7
     assert (other.package, dict(other.globals)) == (run.package, dict(run.globals))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "package.connections.get('db').database = 'pubs'",
+        "[*package.connections.values()][0].database = 'pubs'",
+        "dict(package.connections.items())['db'].database = 'pubs'",
+        "{**package.connections}['db'].database = 'pubs'",
+        "package.connections.copy()['db'].database = 'pubs'",
+        "(package.connections | {})['db'].database = 'pubs'",
+        "package.connections['db'] = Connection(database='pubs')",
+        "package.connections = {'db': Connection(database='pubs')}",
+        "package.name = package.name; package.connections['db'].database = 'pubs'",
+        "db = package.connections.pop('db'); db.database = 'pubs'; package.connections['db'] = db",
+        "package.connections = package.model_copy(deep=True).connections\n"
+        "package.connections['db'].database = 'pubs'",
+        "package.connections.setdefault('db', Connection()).database = 'pubs'",
+        "package.connections = package.connections; package.connections['db'].database = 'pubs'",
+    ],
+)
+def test_a_change_is_found_however_a_script_reaches_the_part(code):
+    run = new_run()
+    baseline = Baseline(run)
+    exec(code, {"package": run.package, "Connection": Connection})
+    assert baseline.changes() == [Change(("connections", "db", "database"), encode("pubs"))]
 
 
 def test_whatever_holds_a_secret_is_marked():

@@ -1,12 +1,14 @@
 """Clearing a package that runs as one task. A dictionary stands for Airflow's store of task state."""
 
 import textwrap
+from collections import Counter
 
 import pytest
 import yaml
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider_dts import DtsError, load_dags
+from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.workflow.engine import Engine
 from tests.support.packages import query, write
 from tests.support.task_instance import StateStore, TaskInstance
@@ -218,3 +220,14 @@ def test_another_word_for_the_setting_is_refused(site):
     site.write({"a": note("a")})
     with pytest.raises(DtsError, match="true, false or resumable"):
         site.run()
+
+
+def test_the_search_for_changes_grows_as_the_steps_do(site, monkeypatch):
+    monkeypatch.setattr("airflow_provider_dts.workflow.engine.RETRY_SECONDS", 60)  # A pause reads every step.
+    dumps, dump = Counter(), Step.model_dump
+    monkeypatch.setattr(Step, "model_dump", lambda step, **how: dumps.update([size]) or dump(step, **how))
+    for size in (10, 40):
+        steps = {f"s{n}": script("dts.globals['N'] += 1", n and f"s{n - 1}") for n in range(size)}
+        site.write(steps, globals={"N": 0})
+        assert site.run()["globals"] == {"N": size}
+    assert 0 < dumps[40] < 5 * dumps[10]

@@ -20,7 +20,8 @@ def joins(package: Package, step: Step) -> bool:
 
 
 def joiners(package: Package) -> list[str]:
-    steps = package.steps.items() if package.use_transaction else ()
+    # A run asks after each script. Its own `items` would note every step, in case one is then changed.
+    steps = dict.items(package.steps) if package.use_transaction else ()
     return [name for name, step in steps if step.join_transaction]
 
 
