@@ -9,13 +9,13 @@ from __future__ import annotations
 import itertools
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from airflow.sdk import Context
 
 from airflow_provider_dts.dag_run.changes import passed_values
-from airflow_provider_dts.dag_run.internals import XCom
+from airflow_provider_dts.dag_run.internals import XCom, ended_tasks
 from airflow_provider_dts.dag_run.keys import (
     CALL_KEY,
     OUTPUTS_KEY,
@@ -85,10 +85,9 @@ class ChildRun(NamedTuple):
         return ti.xcom_pull(RESULT_TASK, dag_id=self.dag_id, run_id=self.run_id, key=key)
 
 
-def executions(ti: Any, dag_id: str, run_id: str, task_ids: Collection[str]) -> str:
-    """Return a digest that changes when any of these tasks is cleared."""
+def executions(ended: Iterable[Mapping[str, Any]], task_ids: Collection[str]) -> str:
+    """Return a digest that changes when any of these tasks is cleared. `ended` is from `ended_tasks`."""
     # Of what Airflow tells about another task, only its duration differs from one try to the next.
-    ended = ti.get_task_breadcrumbs(dag_id, run_id) if task_ids else ()
     tries = (f"{each['task_id']} {each['duration']}" for each in ended if each["task_id"] in task_ids)
     return fingerprint(repr(sorted(tries)))
 
@@ -129,14 +128,16 @@ class Caller(NamedTuple):
 
         `call` saves a request, if it has only just been fetched.
         """
-        state, call = self._state(ti), call or self._pull(ti, CALL_KEY) or {}
+        call = call or self._pull(ti, CALL_KEY) or {}
         # Airflow does not time out a task that waits for a triggered run, so the child keeps the time.
-        if state in ("running", "deferred") and time.time() > call.get("deadline", math.inf):
+        if time.time() > call.get("deadline", math.inf) and self._state(ti) in ("running", "deferred"):
             return "The step that runs this package timed out. Raise its `timeout`, or find what is slow."
         if call.get("run_id", ti.run_id) != ti.run_id:
             return f"The task that runs this package has since started the run {call['run_id']}."
-        if self.after and executions(ti, self.dag_id, self.run_id, self.after) != self.executions:
+        ended = ended_tasks(ti, self.dag_id, self.run_id)
+        if self.after and executions(ended, self.after) != self.executions:
             return "The steps before the one that runs this package were cleared, so it gets a new run."
+        state = next((each["state"] for each in ended if each["task_id"] == self.task_id), None)
         # A caller that saw its child end has a record. Someone may then clear the child, to run it again.
         if state in ("failed", "skipped") and not self._pull(ti, STEPS_KEY):
             return "The task that runs this package was stopped. Clear that task to run this package again."

@@ -62,6 +62,11 @@ def bundle_copy(context: Context) -> tuple[str, Path] | None:
     return None
 
 
+def ended_tasks(ti: Any, dag_id: str, run_id: str) -> list[dict[str, Any]]:
+    """Return the `task_id`, `state` and `duration` of each task of a run that has ended."""
+    return list(ti.get_task_breadcrumbs(dag_id, run_id))
+
+
 def run_url(dag_id: str, run_id: str) -> str:
     """Return the address of a run's page."""
     from airflow.utils.helpers import build_airflow_dagrun_url  # Only a task that calls a child needs it.

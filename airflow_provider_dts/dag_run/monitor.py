@@ -6,7 +6,8 @@ import itertools
 import json
 import logging
 from collections import Counter
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 
 from airflow.sdk import Context
@@ -99,16 +100,19 @@ class Monitor(Watcher):
 
     def _push_if_stale(self) -> None:
         if self._stale:
-            self.push()
+            self._stale = False
+            with _only_warning():
+                self._ti.xcom_push(key=PROGRESS_KEY, value=self._as_text(None))
 
-    def push(self, report: Report | None = None) -> None:
-        self._stale = False
-        try:
-            progress = self._progress(report).model_dump(mode="json", exclude_defaults=True)
-            # As text, since XCom would alter some keys and refuse some characters.
-            self._ti.xcom_push(key=PROGRESS_KEY, value=json.dumps(progress))
-        except Exception as error:  # A load must not fail for want of a picture.
-            _log.warning("The Package tab could not be updated: %s", type(error).__name__)
+    def final_progress(self, report: Report | None) -> str | None:
+        """Return what the tab shows of a task that has ended. It goes into the task's record."""
+        with _only_warning():
+            return self._as_text(report)
+        return None
+
+    def _as_text(self, report: Report | None) -> str:
+        """Return the progress as text, since XCom would alter some keys and refuse some characters."""
+        return json.dumps(self._progress(report).model_dump(mode="json", exclude_defaults=True))
 
     def _progress(self, report: Report | None) -> Progress:
         running, before = dict(self._running), self._first_globals
@@ -160,6 +164,14 @@ class Monitor(Watcher):
         if (sql := _shown_sql(context)) and sql != self.sql.get(name):
             self.sql[name] = sql
             context.log(f"SQL:\n{sql}")
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A load must not fail for want of a picture.
+        _log.warning("The Package tab could not be updated: %s", type(error).__name__)
 
 
 def _shown_sql(context: StepContext) -> str:

@@ -1,4 +1,7 @@
-"""What a task tells the Package tab, in one XCom that it rewrites as it goes. It holds no secret."""
+"""What a task tells the Package tab. It holds no secret.
+
+While it works, a task rewrites one XCom. Its last word is in its record, which saves a request.
+"""
 
 from __future__ import annotations
 

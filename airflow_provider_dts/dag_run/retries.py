@@ -32,7 +32,8 @@ class Retries:
     """A try leaves a mark before it works, and takes it away only if it fails with nothing committed.
 
     Airflow also runs a task again that has no `retries`: when its scheduler died, or when it was dropped
-    from the DAG and came back. So every task leaves the mark.
+    from the DAG and came back. So every task leaves the mark. Even a first try looks for one: a task that
+    starts just as the scheduler finds it stuck in the queue is started again under the same number.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from airflow.sdk.log import mask_secret
 from airflow_provider_dts import secrets as masking
 from airflow_provider_dts.checks.readiness import require_ready
 from airflow_provider_dts.dag_run.calls import Caller, ChildRun
-from airflow_provider_dts.dag_run.changes import Baseline, passed_changes
+from airflow_provider_dts.dag_run.changes import Baseline, Change, passed_changes
 from airflow_provider_dts.dag_run.checkout import writes_into_checkout
 from airflow_provider_dts.dag_run.exchange import Exchange
 from airflow_provider_dts.dag_run.keys import LOAD_ERROR_TAG, OUTPUTS_KEY
@@ -49,13 +49,10 @@ class TaskRun:
         self._decides_result = decides_result
         self.started = context["ti"].start_date
         self.steps = layout.steps_of[operator.task_id]
-        self._exchange = Exchange(operator, layout, context)
+        self._exchange = Exchange(operator, layout, context, in_full=decides_result)
         self.version = self._exchange.version
         self._require_start()
-        declared = [layout.package.steps[name] for name in self.steps]
-        self.run = self._exchange.restore(
-            every_outcome=decides_result or any(step.scripts for step in declared)
-        )
+        self.run = self._exchange.restore()
         self._require_ready()
         self._require_agreement(values)
         if operator.task_id in layout.mapped:
@@ -63,7 +60,7 @@ class TaskRun:
         if decides_result:
             self._fail_missed_steps()
         self.run.logs.lineage = lineage_of(context["ti"].dag_id, context["ti"].run_id, [*layout.steps_of][-1])
-        self._baseline = Baseline(self.run)
+        self._baseline = None if decides_result else Baseline(self.run)  # No task follows the last.
         for name, value in values.items():
             self.run.globals.store(name, self.run.globals.converted(name, value))
         monitor, runner = Monitor, Runner
@@ -97,7 +94,6 @@ class TaskRun:
     def finish(self) -> Any:
         """Publishes what the steps did, and ends the task as they ended."""
         self._publish()
-        self.monitor.push(Report.of(self.run) if self._decides_result else None)
         outcomes = self._outcomes()
         if self._decides_result:
             return self._decide_result()
@@ -131,9 +127,12 @@ class TaskRun:
         self._operator.on_success_callback = [note, *self._operator.on_success_callback]
 
     def _publish(self) -> None:
+        def publish(changes: list[Change]) -> None:
+            progress = self.monitor.final_progress(Report.of(self.run) if self._decides_result else None)
+            self._exchange.publish(self.run, changes, progress)
+
         try:
-            # When the task is the whole package, nothing has to travel.
-            self._exchange.publish(self.run, [] if self._decides_result else self._baseline.changes())
+            publish(self._baseline.changes() if self._baseline else [])
         except Exception as error:  # Object storage has errors of every kind.
             if not (outcomes := self._outcomes()):
                 raise
@@ -145,7 +144,7 @@ class TaskRun:
             failure = {"result": "failure", "error": message, "tolerated": False}
             self.run.outcomes[name] = last.model_copy(update=failure)
             try:
-                self._exchange.publish(self.run, [])
+                publish([])
             except Exception:
                 raise self.retries.failure(message) from None
 

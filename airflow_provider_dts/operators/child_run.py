@@ -14,6 +14,7 @@ from airflow.sdk.exceptions import AirflowRuntimeError
 
 from airflow_provider_dts.dag_run.calls import Caller, ChildRun, executions
 from airflow_provider_dts.dag_run.changes import passed_changes
+from airflow_provider_dts.dag_run.internals import ended_tasks
 from airflow_provider_dts.dag_run.keys import CALL_KEY, CHILD_RUN_KEY, PARENT_CONF
 from airflow_provider_dts.dag_run.layout import Layout, airflow_id, dag_id_of
 from airflow_provider_dts.dag_run.sealing import seal
@@ -101,7 +102,8 @@ class DtsChildRunOperator(DtsBaseOperator, TriggerDagRunOperator):
             return None
         dag_id = dag_id_of(package.aliases, (deployment.of_child(package) or deployment).settings)
         after = self._builds_on(step, task_run.layout)
-        caller = Caller(ti.dag_id, ti.run_id, ti.task_id, after, executions(ti, ti.dag_id, ti.run_id, after))
+        ended = ended_tasks(ti, ti.dag_id, ti.run_id) if after else ()
+        caller = Caller(ti.dag_id, ti.run_id, ti.task_id, after, executions(ended, after))
         if earlier := task_run.retries.earlier_attempt():
             child = ChildRun(dag_id, earlier)
         else:

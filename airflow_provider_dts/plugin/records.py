@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from airflow_provider_dts.dag_run.keys import LOAD_ERROR_TAG, RESULT_TASK
+from airflow_provider_dts.dag_run.keys import LOAD_ERROR_TAG, RESULT_TASK, STEPS_KEY
 from airflow_provider_dts.dag_run.progress import PROGRESS_KEY, Progress
 from airflow_provider_dts.plugin.internals import AirflowDatabase, PackageDocs, StoredDag, StoredRun, TaskTry
 
@@ -47,8 +47,14 @@ class PackageRun:
         return {each.task_id: each for each in self.dag_tries if self.owns_dag or each.task_id in own}
 
     @cached_property
+    def records(self) -> dict[str, dict[str, Any]]:
+        """What each task published when it ended."""
+        return self.xcoms(STEPS_KEY, self.tasks)
+
+    @cached_property
     def progress(self) -> dict[str, Progress]:
-        texts = self.xcoms(PROGRESS_KEY, self.tasks)
+        texts = {task_id: text for task_id, each in self.records.items() if (text := each.get("progress"))}
+        texts |= self.xcoms(PROGRESS_KEY, self.tasks.keys() - texts.keys())
         return {task_id: Progress.model_validate(json.loads(text)) for task_id, text in texts.items()}
 
     @cached_property

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from airflow_provider_dts.dag_run.exchange import KILLED
-from airflow_provider_dts.dag_run.keys import CALL_KEY, CHILD_RUN_KEY, LOAD_ERROR_TAG, PARENT_CONF, STEPS_KEY
+from airflow_provider_dts.dag_run.keys import CALL_KEY, CHILD_RUN_KEY, LOAD_ERROR_TAG, PARENT_CONF
 from airflow_provider_dts.dag_run.progress import Progress, StepProgress
 from airflow_provider_dts.plugin.internals import TaskTry
 from airflow_provider_dts.plugin.records import PackageRun
@@ -165,7 +165,7 @@ def _first_error(found: PackageRun, steps: list[Json]) -> Json | None:
         heading = "The package did not load for this run." if found.run else "The package does not load."
         return {"heading": heading, "text": found.dag.description}
     failed_tasks = [task_id for task_id, task in found.tasks.items() if task.state == "failed"]
-    records = found.xcoms(STEPS_KEY, failed_tasks)
+    records = {task_id: found.records.get(task_id, {}) for task_id in failed_tasks}
     if refusals := {task_id: each["refusal"] for task_id, each in records.items() if "refusal" in each}:
         for step in steps:
             if step["task"] in refusals:

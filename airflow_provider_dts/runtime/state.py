@@ -87,6 +87,8 @@ class RunState:
     loads: list[Load] = field(default_factory=list)
     before_task: Callable[[Any], None] = lambda _: None
     """Takes the context of each step whose task is about to run. Children inherit it."""
+    recall: Callable[[str, Outcome], Outcome] = lambda _, outcome: outcome
+    """Takes a step and its outcome, and adds the times, counts and error if another process has them."""
     launcher: Launcher = field(init=False, repr=False)
     """Set once the run has an engine, or is a child."""
     package: Package = field(init=False)

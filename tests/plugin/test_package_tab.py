@@ -395,7 +395,7 @@ def test_other_dags_have_no_tab(page):
 def test_sql_is_shown_and_secrets_are_not(airflow, orders):
     assert "{{ not Jinja }}" in orders.task("package")["rendered_fields"]["executed_sql"]
     assert "{{ not Jinja }}" in orders.log("package")
-    assert SECRET not in get(airflow, "/dags/orders/package").text + orders.xcom("package", "dts_progress")
+    assert SECRET not in get(airflow, "/dags/orders/package").text + str(orders.xcom("package", "dts_steps"))
     assert not list(airflow.dags_folder.rglob("dts-rejects"))
 
 

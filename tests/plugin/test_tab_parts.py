@@ -128,12 +128,12 @@ def test_a_child_in_the_same_process_keeps_its_rejects_under_its_parents_step(
     child = load_package(ORDERS)
     parent = Package(name="parent", steps={"call": {"execute_package": {"package": child.name}}})
     deployment = deploy(find_settings(ORDERS.parent), Bindings(connections={"Warehouse": duckdb_url}))
-    run, pushed = deployment.new_run(parent), {}
-    monitor = Monitor(run, {"ti": SimpleNamespace(xcom_push=pushed.update)})
+    monitor = Monitor(run := deployment.new_run(parent), {"ti": None})
     Runner(deployment, monitor, StoredRejects(TI, monitor.step_of)).run(run)
-    monitor.push()
     assert [file.step for file in files_of("dag", "run", "call", [TRY]).values()] == ["copy"]
-    assert [step.name for step in Progress.model_validate_json(pushed["value"]).steps] == ["call"]
+    assert [step.name for step in Progress.model_validate_json(monitor.final_progress(None)).steps] == [
+        "call"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -161,16 +161,15 @@ def test_other_sql_is_whole(sql):
 
 def test_a_loop_shows_its_totals_while_it_runs(storage, duckdb_url):
     deployment = deploy(find_settings(ORDERS.parent), Bindings(connections={"Warehouse": duckdb_url}))
-    run, pushed, seen = deployment.new_run(load_package(ORDERS.with_name("each_day.yaml"))), {}, []
+    run, seen = deployment.new_run(load_package(ORDERS.with_name("each_day.yaml"))), []
 
     class EagerMonitor(Monitor):
         def finished(self, context, outcome):
             super().finished(context, outcome)
-            self.push()
-            steps = Progress.model_validate_json(pushed["value"]).steps
+            steps = Progress.model_validate_json(self.final_progress(None)).steps
             seen.extend(each.outcome.rows_rejected for each in steps if each.name == context.name == "copy")
 
-    monitor = EagerMonitor(run, {"ti": SimpleNamespace(xcom_push=pushed.update)})
+    monitor = EagerMonitor(run, {"ti": None})
     Runner(deployment, monitor, StoredRejects(TI, monitor.step_of)).run(run)
     assert seen == [2, 4, 6]
 

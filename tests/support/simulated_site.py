@@ -243,7 +243,7 @@ class SimulatedSite(Site):
                 return comms.TaskStatesResult(task_states={run_id: states})
             case comms.GetTaskBreadcrumbs():
                 ended = [
-                    {"task_id": key, "duration": each.duration}
+                    {"task_id": key, "state": each.state, "duration": each.duration}
                     for key, each in tries().items()
                     if each.duration
                 ]

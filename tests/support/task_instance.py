@@ -1,5 +1,6 @@
 """What an operator needs of Airflow, without a scheduler."""
 
+import itertools
 import json
 from collections import defaultdict
 from types import SimpleNamespace
@@ -20,20 +21,32 @@ class TaskInstance:
 
     def __init__(self, dag):
         self.xcoms, self.states, self.task_id, self._dag = {}, dict.fromkeys(dag.task_ids), None, dag
+        self._durations, self._clock, self.pulls = {}, itertools.count(1), 0
 
     def execute(self, task_id, params=(), store=None):
         self.task_id, self.states[task_id] = task_id, "running"
+        self._durations[task_id] = next(self._clock)
+        self.xcoms = {key: value for key, value in self.xcoms.items() if key[0] != task_id}
         run = SimpleNamespace(conf={})
         self.outlet_events = defaultdict(SimpleNamespace)
         context = {"ti": self, "params": dict(params), "dag_run": run, "outlet_events": self.outlet_events}
         context["task_state_store"] = StateStore() if store is None else store
-        return self._dag.get_task(task_id).execute(context)
+        self.operator = self._dag.get_task(task_id)
+        return self.operator.execute(context)
 
     def xcom_push(self, key, value):
         self.xcoms[self.task_id, key] = json.dumps(value)
 
     def xcom_pull(self, task_ids, key):
+        self.pulls += 1
         return json.loads(self.xcoms.get((task_ids, key), "null"))
 
     def get_task_states(self, dag_id, run_ids, task_ids=None):
         return {self.run_id: dict(self.states)}
+
+    def get_task_breadcrumbs(self, dag_id, run_id):
+        return [
+            {"task_id": task_id, "state": state, "duration": self._durations.get(task_id, 0)}
+            for task_id, state in self.states.items()
+            if state not in (None, "running")
+        ]

@@ -103,7 +103,14 @@ def _write_task_name(self: StepObject, value: Variant) -> None:
 
 
 def outcome_of(scope: ObjectScope, step: str) -> Outcome:
-    return (scope.run and scope.run.outcomes.get(step)) or Outcome(result="not_run")
+    if scope.run and (outcome := scope.run.outcomes.get(step)):
+        return scope.run.recall(step, outcome)
+    return Outcome(result="not_run")
+
+
+def _read_result(self: StepObject) -> int:
+    outcome = self.scope.run.outcomes.get(self.held["Name"]) if self.scope.run else None
+    return int(outcome is not None and outcome.result == "failure")
 
 
 def _outcome(self: StepObject) -> Outcome:
@@ -137,7 +144,7 @@ class StepObject(DtsObject):
         FunctionName=fields.text("workflow_script.function"),
         AddGlobalVariables=fields.flag("workflow_script.add_globals"),
         ExecutionStatus=Property(_read_status, _write_status),
-        ExecutionResult=Property(lambda self: int(_outcome(self).result == "failure")),
+        ExecutionResult=Property(_read_result),
         StartTime=Property(lambda self: _local(_outcome(self).started)),
         FinishTime=Property(lambda self: _local(_outcome(self).finished)),
         ExecutionTime=Property(lambda self: _outcome(self).seconds),
