@@ -220,3 +220,11 @@ def test_no_query_takes_a_waiting_view_for_an_empty_one(translated):
     ):
         with pytest.raises(DtsError, match="create anew the view"):
             translated(text)
+
+
+def test_a_change_through_an_inner_join_leaves_other_rows_free(postgres_url, connect):
+    session = connect(postgres_url)
+    session("SELECT 1 a INTO t INSERT t VALUES (2) SELECT 1 a INTO u INSERT u VALUES (1)")
+    assert session("BEGIN TRAN UPDATE t SET a = 5 FROM u JOIN t ON t.a = u.a SELECT @@ROWCOUNT") == [(1,)]
+    postgres.execute(postgres_url, "SET lock_timeout = 1; UPDATE t SET a = 6 WHERE a = 2")
+    assert session("COMMIT SELECT a FROM t ORDER BY a") == [(5,), (6,)]

@@ -17,6 +17,8 @@ from airflow_provider_dts.tsql.render.conversions import assign
 from airflow_provider_dts.tsql.render.expressions import render_value
 from airflow_provider_dts.tsql.render.kept_keys import guarded
 from airflow_provider_dts.tsql.render.queries import (
+    Joined,
+    from_sql,
     render_from,
     render_statement_query,
     render_where,
@@ -115,14 +117,14 @@ def _update(update: st.Update, target: _Target, columns: list[ColumnInfo]) -> Sq
     if identity := next((column for column in columns if column.identity), None):
         raise InvalidSqlError(f"The identity column {identity.name} cannot be updated.")
     values = [
-        _value(node, _require_no_version(column), target.scope)
+        column_value(node, _require_no_version(column), target.scope)
         for column, (_, node) in zip(columns, update.assignments, strict=True)
     ]
     versions = [column for column in target.table.columns or () if column.is_row_version]
     columns, values = columns + versions, values + ["DEFAULT"] * len(versions)
     if target.is_direct:
         settings = ", ".join(f"{column.sql} = {value}" for column, value in zip(columns, values, strict=True))
-        return _direct(f"UPDATE {target.tables} SET {settings}", target)
+        return _direct(f"UPDATE {target.aliased} SET {settings}", "FROM", target)
     settings = ", ".join(
         f"{column.sql} = {value if value == 'DEFAULT' else f'chosen.v{n}'}"
         for n, (column, value) in enumerate(zip(columns, values, strict=True))
@@ -134,7 +136,7 @@ def _update(update: st.Update, target: _Target, columns: list[ColumnInfo]) -> Sq
 def plan_delete(delete: st.Delete, context: Context) -> SqlPlan:
     target = _find_target(delete.table, delete.source, context)
     if target.is_direct:
-        planned = _direct(f"DELETE FROM {target.tables}", target)
+        planned = _direct(f"DELETE FROM {target.aliased}", "USING", target)
     else:
         planned = _through_row_ids(f"DELETE FROM {target.table.sql} AS target USING", target, [])
     return guarded(planned, target.table, "DELETE", context)
@@ -144,7 +146,7 @@ def plan_delete(delete: st.Delete, context: Context) -> SqlPlan:
 class _Target:
     table: TableInfo
     alias: str
-    tables: str
+    tables: Sequence[Joined]
     where: str
     scope: SqlScope
     renamed: Mapping[str, str] | None = None
@@ -156,8 +158,19 @@ class _Target:
         return self.renamed[name.lower()] if self.renamed else name
 
     @property
+    def aliased(self) -> str:
+        return f"{self.table.sql} AS {self.alias}"
+
+    @property
     def is_direct(self) -> bool:
-        return self.tables == f"{self.table.sql} AS {self.alias}" and not self.scope.context.session.row_limit
+        """Say whether the engine's own UPDATE or DELETE finds the same rows, and changes each once."""
+        context = self.scope.context
+        takes_joins = context.dialect.changes_joined_rows_once and not self.table.is_view
+        return (
+            any(each.sql == self.aliased for each in self.tables)
+            and (len(self.tables) == 1 or (takes_joins and all(each.is_inner for each in self.tables)))
+            and not context.session.row_limit
+        )
 
 
 def _find_target(name: TableName, source: exp.Expr, context: Context) -> _Target:
@@ -178,7 +191,7 @@ def _find_target(name: TableName, source: exp.Expr, context: Context) -> _Target
             found = [each for each in found if each.name.lower() == name.name.lower()] or found
         if not found:
             found = [table_source(context, table, name.name, context.new_alias())]
-            tables = ", ".join(filter(None, (f"{table.sql} AS {found[0].alias}", tables)))
+            tables.append(Joined(f"{table.sql} AS {found[0].alias}", ", " * bool(tables)))
             sources += found
     if len(found) > 1 and context.catalog.is_connected:
         raise InvalidSqlError(
@@ -207,12 +220,16 @@ def _through_subquery(subquery: exp.Subquery, source: exp.Expr, outer: SqlScope)
     outputs = rename(rows.outputs, names, rows.is_complete)
     renamed = {name.lower(): value.column.name for name, value in outputs if value.column}
     return _Target(
-        table, alias, tables, render_where(source, scope), scope, renamed if table.columns else None
+        table, alias, [Joined(tables)], render_where(source, scope), scope, renamed if table.columns else None
     )
 
 
-def _direct(head: str, target: _Target) -> SqlPlan:
-    return SqlPlan([head + target.where], counted=0, clauses=DmlClauses(target.table.sql, head, target.where))
+def _direct(head: str, joining: str, target: _Target) -> SqlPlan:
+    if not (others := [each.sql for each in target.tables if each.sql != target.aliased]):
+        clauses = DmlClauses(target.table.sql, head, target.where)
+        return SqlPlan([head + target.where], counted=0, clauses=clauses)
+    tests = "".join(f" AND {each.test}" for each in target.tables if each.test)
+    return SqlPlan([f"{head} {joining} {', '.join(others)}{target.where or ' WHERE true'}{tests}"], counted=0)
 
 
 def _through_row_ids(start: str, target: _Target, selected: Sequence[str]) -> SqlPlan:
@@ -225,7 +242,7 @@ def _through_row_ids(start: str, target: _Target, selected: Sequence[str]) -> Sq
     items = ", ".join([*(f"{key} AS k{n}" for n, key in enumerate(keys)), *selected])
     where = f"{target.where} AND" if target.where else " WHERE"
     limit = f" LIMIT {context.session.row_limit}" if context.session.row_limit else ""
-    chosen = f"SELECT DISTINCT ON ({', '.join(keys)}) {items} FROM {target.tables}"
+    chosen = f"SELECT DISTINCT ON ({', '.join(keys)}) {items} FROM {from_sql(target.tables)}"
     chosen += f"{where} {keys[0]} IS NOT NULL{limit}"
     matches = " AND ".join(f"target.{part} = chosen.k{n}" for n, part in enumerate(row_id))
     locks = [lock.format(table.sql)] if (lock := context.dialect.row_id_lock) else []
@@ -242,10 +259,11 @@ def _row(row: Sequence[exp.Expr | None], columns: Sequence[ColumnInfo] | None, s
     if columns is None:
         columns = [TableInfo("", "", None).column("")] * len(row)
     _match_counts(len(columns), len(row))
-    return [_value(node, column, scope) for node, column in zip(row, columns, strict=True)]
+    return [column_value(node, column, scope) for node, column in zip(row, columns, strict=True)]
 
 
-def _value(node: exp.Expr | None, column: ColumnInfo, scope: SqlScope) -> str:
+def column_value(node: exp.Expr | None, column: ColumnInfo, scope: SqlScope) -> str:
+    """Return the SQL that puts an expression into a column. None stands for DEFAULT."""
     if node is None or (column.is_row_version and isinstance(node, exp.Null)):
         return "DEFAULT"
     return stored_value(scope.context, render_value(node, scope), _require_no_version(column)).sql

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -51,15 +52,35 @@ def render_query(query: exp.Expr, outer: SqlScope, limit: int | None = None) -> 
     raise refusal(query.key.upper())
 
 
-def render_from(select: exp.Expr, outer: SqlScope) -> tuple[str, list[FromItem]]:
-    """Return what follows FROM, or nothing, and the tables in it."""
+class Joined(NamedTuple):
+    """A table in a FROM clause."""
+
+    sql: str
+    joining: str = ""
+    """The comma or the words before it."""
+    test: str = ""
+
+    def __str__(self) -> str:
+        return self.joining + self.sql + f" ON {self.test}" * bool(self.test)
+
+    @property
+    def is_inner(self) -> bool:
+        return self.joining in ("", ", ", " INNER JOIN ", " CROSS JOIN ")
+
+
+def from_sql(parts: Sequence[Joined]) -> str:
+    return "".join(map(str, parts))
+
+
+def render_from(select: exp.Expr, outer: SqlScope) -> tuple[list[Joined], list[FromItem]]:
+    """Return what follows FROM, if anything, and the tables in it."""
     if not (clause := select.args.get("from_")):
-        return "", []
-    sql, sources = _joined(clause.this, select.args.get("joins") or [], outer)
+        return [], []
+    parts, sources = _joined(clause.this, select.args.get("joins") or [], outer)
     tables = [(source.name.lower(), source.table and source.table.schema) for source in sources]
     if outer.context.catalog.is_connected and len(set(tables)) < len(tables):
         raise InvalidSqlError("Two tables in the FROM clause have the same name. Give one an alias.")
-    return sql, sources
+    return parts, sources
 
 
 def render_where(select: exp.Expr, scope: SqlScope) -> str:
@@ -74,7 +95,7 @@ def _select(select: exp.Select, outer: SqlScope, limit: int | None) -> Selection
     context = outer.context
     tables, sources = render_from(select, outer)
     scope = outer.within(sources)
-    clauses = (f" FROM {tables}" if tables else "") + render_where(select, scope)
+    clauses = (f" FROM {from_sql(tables)}" if tables else "") + render_where(select, scope)
     group, totals, tests = select.args.get("group"), "", []
     if group:
         expect_only(group, "expressions")
@@ -161,22 +182,25 @@ def _outputs(item: exp.Expr, scope: SqlScope) -> list[SelectItem]:
     return [SelectItem(bare.name if isinstance(bare, exp.Column) else "", render_value(item, scope))]
 
 
-def _joined(first: exp.Expr, joins: Sequence[exp.Join], outer: SqlScope) -> tuple[str, list[FromItem]]:
+def _joined(
+    first: exp.Expr, joins: Sequence[exp.Join], outer: SqlScope
+) -> tuple[list[Joined], list[FromItem]]:
     sql, sources = _table(first, outer)
+    parts = [Joined(sql)]
     for join in joins:
         expect_only(join, "this", "on", "side", "kind")
         table, added = _table(join.this, outer)
         sources += added
         if condition := join.args.get("on"):
             test = render_condition(condition, outer.within(sources))
-            sql += f" {join.side or 'INNER'} JOIN {table} ON {test}"
+            parts.append(Joined(table, f" {join.side or 'INNER'} JOIN ", test))
         elif join.kind == "CROSS":
-            sql += f" CROSS JOIN {table}"
+            parts.append(Joined(table, " CROSS JOIN "))
         elif join.kind or join.side:
             raise InvalidSqlError("A JOIN needs an ON condition.")
         else:
-            sql += f", {table}"
-    return sql, sources
+            parts.append(Joined(table, ", "))
+    return parts, sources
 
 
 def _table(node: exp.Expr, outer: SqlScope) -> tuple[str, list[FromItem]]:
@@ -184,8 +208,8 @@ def _table(node: exp.Expr, outer: SqlScope) -> tuple[str, list[FromItem]]:
     if joins := node.args.get("joins"):
         first = node.copy()
         first.set("joins", None)
-        sql, sources = _joined(first, joins, outer)
-        return f"({sql})", sources
+        parts, sources = _joined(first, joins, outer)
+        return f"({from_sql(parts)})", sources
     if isinstance(node, LastLevel) and (level := outer.last_level):
         return level.alias, [replace(level, name=node.alias)]
     if isinstance(node, exp.Subquery) and not node.alias:

@@ -59,6 +59,8 @@ class SqlDialect(ABC):
     """Computes `value` once, for a `body` that calls it `name`."""
     fence: ClassVar[str]
     """Ends a subquery whose expressions must not be copied into the query around it."""
+    changes_joined_rows_once: ClassVar[bool]
+    """An UPDATE or DELETE changes and counts a row once, however many rows it is joined to."""
     row_id: ClassVar[tuple[str, ...]]
     row_id_lock: ClassVar[str | None]
     """Locks a table, if another session's update would give a row a new id."""

@@ -32,6 +32,7 @@ class DuckDb(SqlDialect):
     date_fields = date_fields("%Y %y %m %d %b %B %A %H %I %M %S %g %p T")
     let = "(list_transform([{value}], lambda {name}: {body})[1])"
     fence = ""
+    changes_joined_rows_once = False
     row_id = ("rowid",)
     row_id_lock = None
     key_function = None

@@ -36,6 +36,7 @@ class Postgres(SqlDialect):
     date_fields = date_fields('YYYY YY MM DD Mon FMMonth FMDay HH24 HH12 MI SS MS AM "T"')
     let = "(SELECT {body} FROM (SELECT {value} AS {name} OFFSET 0) AS {name}_row)"
     fence = " OFFSET 0"
+    changes_joined_rows_once = True
     row_id = ("tableoid", "ctid")
     row_id_lock = "LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE"
     # An index's whole definition must fit into 8 kB.
