@@ -16,9 +16,13 @@ def find_other_databases(text: str, reachable: set[str]) -> Iterator[tuple[int, 
 
     `reachable` is in lower case, and gains what USE names.
     """
-    pairs = pairwise(tokens_as_written(text))
+    written = tokens_as_written(text)
+    pairs = pairwise(written)
     reachable.update(unquote_name(name).casefold() for word, name in pairs if word.upper() == "USE")
-    for use in references(text):
+    # Reading a long script's names is slow, and most have none of three parts.
+    dots = [place for place, token in enumerate(written) if token == "."]
+    has_three_parts = ".." in written or any(other - one <= 2 for one, other in pairwise(dots))
+    for use in references(text) if has_three_parts else ():
         database = use.name.database
         is_system = use.name.name.lower().startswith(
             ("sp_", "xp_") if use.is_routine else ("#", "sysaltfiles")

@@ -27,9 +27,11 @@ _CURRENT_MAJOR, _CURRENT_LEVEL, _LEVEL_OF_2000 = 16, 160, 80
 
 # Text without any of these is not even cut into tokens.
 _SIGNS = re.compile(
-    rf"""\*= | =\* | \bRAISERROR\b\s*+[^(\s]
+    rf"""(?=[*=(]|\b[a-z])  # This quick test halves the search's time.
+    (?: \*= | =\* | \bRAISERROR\b\s*+[^(\s]
        | \(\s*+(?:INDEX|HOLDLOCK|--|/\*|(?:{"|".join(HINTS)})\b\s*+[^)\s])
-       | \b(?:sp_dboption|DUMP|LOAD|BACKUP|FASTFIRSTROW|{"|".join(each.split()[-1] for each in ADVICE)})\b""",
+       | \b(?:sp_dboption|DUMP|LOAD|BACKUP|FASTFIRSTROW|{"|".join(each.split()[-1] for each in ADVICE)})\b
+    )""",
     re.IGNORECASE | re.VERBOSE,
 )
 

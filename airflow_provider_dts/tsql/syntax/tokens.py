@@ -52,6 +52,8 @@ class TokenKind(Enum):
     END = auto()
 
 
+_UNQUOTED = (TokenKind.SYMBOL, TokenKind.KEYWORD, TokenKind.WORD, TokenKind.NUMBER)
+_KINDS = {kind.name: kind for kind in TokenKind}
 _CODE = re.compile(
     r"""(?P<BINARY> 0[xX][0-9a-fA-F]* )
       | (?P<NUMBER> \$?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? )
@@ -61,6 +63,7 @@ _CODE = re.compile(
       | (?P<SYMBOL> <[ ]*> | [<>!][ ]*= | \*= | ![<>] | =\* | \S )""",
     re.VERBOSE,
 )
+_LINE_END = re.compile(r"[\r\n]")
 _CONTINUATION = re.compile(r"\\\r?\n")
 """In a string, a backslash before a line end joins the two lines."""
 
@@ -75,11 +78,7 @@ class Token(NamedTuple):
     @property
     def word(self) -> str:
         """Return what to compare with the grammar's words and symbols, which is nothing if it is quoted."""
-        return (
-            self.text.upper()
-            if self.kind in (TokenKind.WORD, TokenKind.KEYWORD, TokenKind.SYMBOL, TokenKind.NUMBER)
-            else ""
-        )
+        return self.text.upper() if self.kind in _UNQUOTED else ""
 
     @property
     def is_name(self) -> bool:
@@ -93,21 +92,29 @@ def tokenize(text: str, first_line: int) -> list[Token]:
         raise refusal("A NUL character", first_line + count_line_ends(text, 0, text.index("\0")))
     tokens: list[Token] = []
     line, counted, copied, markers = first_line, 0, 0, 0
+    line_end = -1
+    symbol, word, keyword = TokenKind.SYMBOL, TokenKind.WORD, TokenKind.KEYWORD  # An enum is slow to read.
     for kind, value, start, end in _lex(text):
-        line += count_line_ends(text, counted, start)
+        if start > line_end:  # Most tokens share a line with the one before.
+            line, line_end = line + count_line_ends(text, counted, start), _line_end(text, start)
         written, counted, copied = text[copied:end], start, end
-        if kind is TokenKind.END:
-            raise InvalidSqlError(f"This {value} is never closed.", line)
-        if kind is TokenKind.MARKER:
-            value, markers = str(markers), markers + 1
-        elif kind is TokenKind.WORD and value.upper() in RESERVED_WORDS:
-            kind = TokenKind.KEYWORD
-        elif kind is TokenKind.SYMBOL:
+        if kind is symbol:
             value = value.replace(" ", "")
+        elif kind is word:
+            kind = keyword if value.upper() in RESERVED_WORDS else word
+        elif kind is TokenKind.END:
+            raise InvalidSqlError(f"This {value} is never closed.", line)
+        elif kind is TokenKind.MARKER:
+            value, markers = str(markers), markers + 1
         elif kind is TokenKind.UNICODE:
             written = tokens.pop().written + written  # The N.
         tokens.append(Token(kind, value, line, written))
     return [*tokens, Token(TokenKind.END, "", line, text[copied:])]
+
+
+def _line_end(text: str, start: int) -> int:
+    found = _LINE_END.search(text, start)
+    return found.start() if found else len(text)
 
 
 def _lex(text: str) -> Iterator[tuple[TokenKind, str, int, int]]:
@@ -117,8 +124,8 @@ def _lex(text: str) -> Iterator[tuple[TokenKind, str, int, int]]:
             yield TokenKind.END, span.kind, span.start, span.end
         elif span.kind == "code":
             for match in _CODE.finditer(text, span.start, span.end):
-                prefix_end = match.end() if match.group() == "N" else None
-                yield TokenKind[str(match.lastgroup)], match.group(), match.start(), match.end()
+                prefix_end = match.end() if (value := match.group()) == "N" else None
+                yield _KINDS[str(match.lastgroup)], value, match.start(), match.end()
         elif span.kind == "name":
             yield TokenKind.QUOTED, unquote_name(text[span.start : span.end]), span.start, span.end
         elif span.kind == "string":
@@ -136,7 +143,10 @@ class TokenCursor:
         self.statement_line = 0
 
     def peek(self, ahead: int = 0) -> Token:
-        return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
+        try:
+            return self.tokens[self.position + ahead]
+        except IndexError:
+            return self.tokens[-1]
 
     def take(self) -> Token:
         token = self.peek()
@@ -148,8 +158,9 @@ class TokenCursor:
     def at(self, *phrases: str) -> str | None:
         first = self.peek().word
         for phrase in phrases:
-            if phrase.startswith(first) and all(
-                self.peek(ahead).word == word for ahead, word in enumerate(phrase.split())
+            if phrase == first or (
+                phrase.startswith(first)
+                and all(self.peek(ahead).word == word for ahead, word in enumerate(phrase.split()))
             ):
                 return phrase
         return None
