@@ -151,7 +151,7 @@ def program_problems(
     program: st.ParsedBatch, dialect: SqlDialect, session: SessionState
 ) -> Iterator[TsqlError]:
     """Yield each statement's problem. `session` follows the SET statements, in the order of their lines."""
-    for statement in st.walk(program.statements):
+    for statement in st.walk(program.statements, sampling=True):
         try:
             with at_line(statement.line):
                 if isinstance(statement, st.SetOption):

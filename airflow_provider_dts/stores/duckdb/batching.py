@@ -14,8 +14,8 @@ from airflow_provider_dts.stores.base import Query, fetch
 from airflow_provider_dts.stores.duckdb.store import DuckDbStore
 from airflow_provider_dts.stores.sql.batching import RowFailedError, RunMany
 from airflow_provider_dts.stores.sql.batching.programs import IfStep, OpenStatement, OpenSteps
-from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable
-from airflow_provider_dts.stores.sql.translation.batch_runner import RowSource, TranslatingBatchRunner
+from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, RowSource
+from airflow_provider_dts.stores.sql.translation.batch_runner import TranslatingBatchRunner
 from airflow_provider_dts.tsql.render.clauses import ROW_COUNT
 
 _OF_TABLE = "database_name = ? AND schema_name = ? AND table_name = ?"
@@ -24,7 +24,9 @@ _PLAIN_TABLE = f"""
             WHERE {_OF_TABLE} AND constraint_type = 'FOREIGN KEY'),
            (SELECT list(constraint_column_names) FROM duckdb_constraints()
             WHERE {_OF_TABLE} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')),
-           (SELECT list(CAST(expressions AS varchar[])) FROM duckdb_indexes() WHERE {_OF_TABLE} AND is_unique)
+           (SELECT list(CAST(expressions AS varchar[])) FROM duckdb_indexes()
+            WHERE {_OF_TABLE} AND is_unique),
+           EXISTS (FROM duckdb_columns() WHERE {_OF_TABLE} AND contains(column_default, 'nextval('))
     FROM duckdb_tables() WHERE {_OF_TABLE} AND sql NOT ILIKE '%COLLATE%'
       AND current_setting('default_collation') = ''
       AND NOT EXISTS (FROM duckdb_triggers() WHERE {_OF_TABLE})
@@ -76,5 +78,6 @@ class DuckDbBatchRunner(TranslatingBatchRunner):
         place = parse_table_name(table.sql_name)
         if not (found := fetch(self.store.native, _PLAIN_TABLE, *place * _PLAIN_TABLE.count(_OF_TABLE))):
             return None
-        parents, keys, indexes = (each or [] for each in found[0])
-        return PlainTable(table, keys + indexes, frozenset(map(str.casefold, parents)), place.name.casefold())
+        [(parents, keys, indexes, draws_numbers)] = found
+        uniques, parents = (keys or []) + (indexes or []), frozenset(map(str.casefold, parents or ()))
+        return PlainTable(table, uniques, parents, place.name.casefold(), draws_numbers)

@@ -13,8 +13,8 @@ from airflow_provider_dts.stores.base import fetch
 from airflow_provider_dts.stores.postgres.loading import array_text
 from airflow_provider_dts.stores.sql.batching import RunMany
 from airflow_provider_dts.stores.sql.batching.programs import IfStep, OpenSteps
-from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, SetPlan
-from airflow_provider_dts.stores.sql.translation.batch_runner import RowSource, TranslatingBatchRunner
+from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, RowSource, SetPlan
+from airflow_provider_dts.stores.sql.translation.batch_runner import TranslatingBatchRunner
 from airflow_provider_dts.tsql.render.clauses import ROW_COUNT
 from airflow_provider_dts.tsql.render.dialects.postgres import POSTGRES
 
@@ -31,8 +31,11 @@ _PLAIN_TABLE = """
             JOIN pg_class AS parent ON parent.oid = confrelid WHERE conrelid = class.oid),
            (SELECT string_agg(
                 (SELECT string_agg(pg_get_indexdef(indexrelid, part, true), chr(2))
-                 FROM generate_series(1, indnkeyatts) AS part), chr(1))
-            FROM pg_index WHERE indrelid = class.oid AND indisunique)
+                 FROM generate_series(1, indnkeyatts) AS part)
+                || CASE WHEN indpred IS NULL THEN '' ELSE chr(2) || 'WHERE ...' END, chr(1))
+            FROM pg_index WHERE indrelid = class.oid AND indisunique),
+           EXISTS (SELECT FROM pg_attrdef
+                   WHERE adrelid = class.oid AND strpos(pg_get_expr(adbin, adrelid), 'nextval(') > 0)
     FROM pg_class AS class
     WHERE oid = to_regclass(?) AND oid = to_regclass(?) AND relkind = 'r'
       AND NOT (relhasrules OR relhassubclass OR relispartition OR relrowsecurity)
@@ -173,10 +176,11 @@ class PostgresBatchRunner(TranslatingBatchRunner):
         table = self.store.native.describe(name)
         if not (found := fetch(self.store.native, _PLAIN_TABLE, name, table.sql_name)):
             return None
-        [(bare_name, parents, uniques)] = found
+        [(bare_name, parents, uniques, has_sequence)] = found
         return PlainTable(
             table,
             [index.split("\2") for index in uniques.split("\1")] if uniques else [],
             frozenset((parents or "").casefold().split("\1")),
             bare_name.casefold(),
+            has_sequence or any(column.identity for column in table.columns),
         )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from airflow_provider_dts.errors import RowError
 from airflow_provider_dts.sqltext.names import TableName
@@ -109,6 +110,15 @@ class PostgresEngine(SqlEngine):
         if advice not in self._advised:
             self._advised |= {advice}
             log.warning("%s", advice)
+
+    @contextmanager
+    def grouping(self, *, is_own: bool) -> Iterator[None]:
+        # A group takes its locks in another order than its turns would, so it must not wait for any.
+        ((before,),) = self.fetch("SELECT current_setting('lock_timeout')")
+        at_once = "SET CONSTRAINTS ALL IMMEDIATE;" * is_own  # As each turn's own commit would test them.
+        self.store.execute(Query(f"{at_once} SET LOCAL lock_timeout = 1", native=True))
+        yield  # After a failure, the rollback restores it.
+        self.store.execute(Query("SET LOCAL lock_timeout = ?", [before], native=True))
 
     def session_id(self) -> int:
         return int(self.fetch("SELECT pg_backend_pid()")[0][0])

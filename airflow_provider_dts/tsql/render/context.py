@@ -324,8 +324,7 @@ class Context:
             return NULL_VALUE if type_ == types.NULL else Value(self.dialect.cast("NULL", type_), type_)
         if isinstance(value, bytes):
             return Value(self.dialect.from_hex.format(f"'{value.hex()}'"), type_, value)
-        text = format(value, "f") if isinstance(value, Decimal) else str(value)
-        return Value(self.dialect.cast(self.dialect.string(text), type_), type_, value)
+        return Value(self.dialect.cast(self.dialect.string(castable_text(value)), type_), type_, value)
 
     def once(self, value: Value, use: Callable[[Value], object], *others: Value) -> str:
         """Spell `value` once for SQL that repeats it, and may hold `others`, lest nesting multiply it."""
@@ -366,6 +365,11 @@ class Context:
         """Return the SQL with `?` markers, and their values."""
         values = list(self.slots)
         return fill_slots(sql, lambda _: "?"), [values[number] for number in slots_in(sql)]
+
+
+def castable_text(value: object) -> str:
+    """Return text that the engines cast to this value, which is not binary."""
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
 
 
 def _type_of(value: object, code_page: CodePage) -> SqlType:

@@ -60,7 +60,7 @@ def read_cursor_command(cursor: TokenCursor, action: str) -> st.CursorCommand:
 
 
 def check_cursors(statements: Sequence[st.Statement]) -> None:
-    everything = list(st.walk(statements))
+    everything = list(st.walk(statements, sampling=True))
     declared = [each for each in everything if isinstance(each, st.DeclareCursor)]
     for each in everything:
         if isinstance(each, st.CursorCommand) and all(each.name != other.name for other in declared):
@@ -72,7 +72,7 @@ def check_sensitive(
     statements: Sequence[st.Statement], runs: Callable[[st.Call], Iterable[st.Statement]]
 ) -> None:
     """Refuse a cursor that may be meant to see a change. `runs` gives what a call is known to carry out."""
-    for each in (each for each in st.walk(statements) if isinstance(each, st.DeclareCursor)):
+    for each in (each for each in st.walk(statements, sampling=True) if isinstance(each, st.DeclareCursor)):
         for change in changes_while_open(each, statements):
             parts = runs(change) if isinstance(change, st.Call) else [change]
             if any(isinstance(part, CHANGES) and may_reach(part, each.query) for part in parts):

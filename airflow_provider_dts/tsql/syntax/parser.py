@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 from sqlglot import exp
@@ -39,6 +40,7 @@ from airflow_provider_dts.tsql.syntax.procedures import (
     read_routine_start,
 )
 from airflow_provider_dts.tsql.syntax.raising import read_raise, read_throw
+from airflow_provider_dts.tsql.syntax.series import LEAST_SERIES, alike_ahead, read_series
 from airflow_provider_dts.tsql.syntax.settings import read_setting, read_wait
 from airflow_provider_dts.tsql.syntax.tokens import (
     STATEMENT_WORDS,
@@ -73,7 +75,7 @@ def _check_jumps(statements: Sequence[st.Statement], reachable: set[str]) -> Non
     for statement in statements:
         if isinstance(statement, st.Jump) and statement.word not in reachable:
             raise refusal(f"GOTO {statement.word}, a label in another block or in none,", statement.line)
-        _check_jumps(st.children(statement), reachable)
+        _check_jumps(st.children(statement, sampling=True), reachable)
 
 
 class BatchParser:
@@ -88,6 +90,8 @@ class BatchParser:
         """These make the table variables, which exist from the batch's start."""
         self._enclosing: list[str] = []
         self._transaction_names: list[str | None] = []
+        self._finds_series = True
+        """Off inside a series, whose variables another's would clash with."""
 
     def read_program(self, *, may_omit_exec: bool = False) -> st.ParsedBatch:
         """Read the rest of the batch."""
@@ -108,11 +112,30 @@ class BatchParser:
         self.variables[variable.text.lower()] = type_
 
     def read_statements(self) -> tuple[st.Statement, ...]:
-        statements = []
-        while self.cursor.peek().kind is not TokenKind.END and not self.cursor.at("END"):
-            if not self.cursor.accept(";"):
-                statements.append(self._read_statement())
+        cursor, statements, singly_until = self.cursor, [], 0
+        while cursor.peek().kind is not TokenKind.END and not cursor.at("END"):
+            if cursor.accept(";"):
+                continue
+            start, statement = cursor.position, self._read_statement()
+            if self._finds_series and start >= singly_until:
+                run = alike_ahead(cursor.tokens, start, cursor.position)
+                singly_until = start + sum(map(len, run))
+                if len(run) >= LEAST_SERIES and (series := read_series(run, self._reader(), self.variables)):
+                    statement, cursor.position = series, singly_until
+            statements.append(statement)
         return tuple(statements)
+
+    def _reader(self) -> Callable[[list[Token]], st.Statement]:
+        """Return a function that reads a statement's tokens, at any later time, as they are read here."""
+        enclosing = tuple(self._enclosing)
+
+        def read(tokens: list[Token]) -> st.Statement:
+            parser = copy(self)
+            parser.cursor = TokenCursor([*tokens, Token(TokenKind.END, "", tokens[-1].line)])
+            parser._enclosing, parser._finds_series = list(enclosing), False
+            return parser._read_statement()
+
+        return read
 
     def _read_statement(self) -> st.Statement:
         token = self.cursor.peek()

@@ -257,7 +257,20 @@ class Transaction(Statement):
 
 @dataclass(frozen=True)
 class Block(Statement):
-    statements: tuple[Statement, ...]
+    statements: Sequence[Statement]
+
+
+@dataclass(frozen=True)
+class Series(Block):
+    """Statements that differ only in their constants. Each is read only when it is asked for."""
+
+    template: Statement
+    """Any one of them, with variables in place of those constants."""
+    variables: tuple[str, ...]
+    rows: Sequence[tuple[object, ...]]
+    """The values of the variables for each statement."""
+    samples: tuple[Statement, ...]
+    """The first, and any whose text the code page may lack. The others can have no further problem."""
 
 
 @dataclass(frozen=True)
@@ -443,8 +456,10 @@ class Routine:
         return self.place.name
 
 
-def children(statement: Statement) -> Sequence[Statement]:
+def children(statement: Statement, *, sampling: bool = False) -> Sequence[Statement]:
     match statement:
+        case Series() if sampling:
+            return statement.samples
         case Block():
             return statement.statements
         case If():
@@ -458,7 +473,9 @@ def children(statement: Statement) -> Sequence[Statement]:
     return ()
 
 
-def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
+def walk(statements: Iterable[Statement], *, sampling: bool = False) -> Iterator[Statement]:
+    """Yield statements at any depth. With `sampling`, a series gives only its samples."""
     for statement in statements:
         yield statement
-        yield from walk(children(statement))
+        if inner := children(statement, sampling=sampling):
+            yield from walk(inner, sampling=sampling)

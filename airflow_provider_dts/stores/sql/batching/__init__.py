@@ -63,10 +63,6 @@ class BatchRunner:
         template = self.templates[choice]
         self.store.execute(Query(template.text, [row[name] for name in template.columns], template.native))
 
-    def takes_rows_together(self) -> bool:
-        """Say whether the table is known to have no trigger or the like, and no foreign key to itself."""
-        return False
-
     def batched(self, choices: Collection[int], *, loop_only: bool = False) -> RunMany | None:
         """Return a faster way to run these templates, if there is one.
 

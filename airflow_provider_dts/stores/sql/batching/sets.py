@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -33,16 +34,27 @@ _FOLDED = re.compile(
 )
 
 
+class RowSource(NamedTuple):
+    """Rows as a table for a FROM clause, with a column `PLACE` that counts them from 1."""
+
+    sql: str
+    operand: Callable[[str], str]
+    """The SQL for a column, by its name."""
+    parameters: Sequence[object] = ()
+
+
 @dataclass(frozen=True)
 class PlainTable:
     """One with no triggers, rules, cascades, special collations or functions of the user's."""
 
     table: Table
     unique_keys: Sequence[Sequence[str]]
-    """The columns or expressions of each unique index."""
+    """The columns or expressions of each unique index. A partial one has a last part that is neither."""
     parents: frozenset[str]
     """The bare names, case-folded, of the tables that its foreign keys refer to."""
     name: str
+    draws_numbers: bool
+    """A default comes from a sequence, whose numbers are used up even by a statement that fails."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,22 +16,13 @@ from airflow_provider_dts.stores.base import Column, Query, Table
 from airflow_provider_dts.stores.sql.batching import BatchRunner, KeyedSelect, RunMany, Template
 from airflow_provider_dts.stores.sql.batching.keyed_select import joined_to_keys, result_columns
 from airflow_provider_dts.stores.sql.batching.programs import OpenStatement, OpenSteps, native_program
-from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, SetPlan, plan_sets
+from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, RowSource, SetPlan, plan_sets
 from airflow_provider_dts.stores.sql.translation.store import TranslatingStore
 from airflow_provider_dts.stores.sql.translation.templates import parameter_type
 from airflow_provider_dts.tsql.render.clauses import SelectClauses
 from airflow_provider_dts.tsql.render.context import TypedValue
 
 log = logging.getLogger(__name__)
-
-
-class RowSource(NamedTuple):
-    """Rows as a table for a FROM clause, with a column `PLACE` that counts them from 1."""
-
-    sql: str
-    operand: Callable[[str], str]
-    """The SQL for a column, by its name."""
-    parameters: Sequence[object] = ()
 
 
 class TranslatingBatchRunner(BatchRunner, ABC):
@@ -146,10 +136,6 @@ class TranslatingBatchRunner(BatchRunner, ABC):
         if len(statements) < len(programs):
             return None
         return plan_sets(statements, self.columns, self.plain_table)
-
-    def takes_rows_together(self) -> bool:
-        plain = self.plain_table(self.table.sql_name)
-        return plain is not None and plain.name not in plain.parents
 
     def plain_table(self, name: str) -> PlainTable | None:
         try:

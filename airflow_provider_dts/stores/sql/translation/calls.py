@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -48,15 +48,29 @@ def named_call(call: st.Call, variable: str, frame: CallFrame) -> st.Statement:
     return resolved(replace(call, procedure=name))
 
 
-def invoke_routine(routine: st.Routine, arguments: Sequence[st.Argument], frame: CallFrame) -> Invocation:
+def invoke_routine(
+    routine: st.Routine,
+    arguments: Sequence[st.Argument],
+    convert: Callable[[Sequence[exp.Expr], Sequence[types.SqlType]], list[Any]],
+) -> Invocation:
     matched = match_arguments(routine.name, routine.parameters, arguments)
     nodes = argument_nodes(routine, arguments)
     names = [each.name.lower() for each in routine.parameters]
-    values = frame.converted(nodes, [each.type for each in routine.parameters])
+    values = convert(nodes, [each.type for each in routine.parameters])
     outputs = {
         given.output: name for name, given in zip(names, matched, strict=True) if given and given.output
     }
     return Invocation(routine.body, routine, dict(zip(names, values, strict=True)), outputs)
+
+
+def outputs_of(
+    invoked: Invocation, ended: CallFrame, status: str | None, session: SessionState
+) -> dict[str, TypedValue]:
+    """Return what each of the caller's variables gets from a call that has ended."""
+    outputs = {name: ended.variable(parameter) for name, parameter in invoked.outputs.items()}
+    if status:
+        outputs[status] = ended.status() if invoked.routine else TypedValue(session.error, types.INT)
+    return outputs
 
 
 def dynamic_text(statement: st.Dynamic, frame: CallFrame) -> tuple[str, str]:
@@ -82,7 +96,9 @@ def invoke_text(
     log_findings(program.rewrites)
     parameters = tuple(st.Parameter(name, type_, is_output=True) for name, type_ in declared.items())
     routine = st.Routine(TableName(None, None, "sp_executesql"), "P", parameters, program)
-    return invoke_routine(routine, statement.arguments[1:], frame)._replace(routine=None, built_text=text)
+    return invoke_routine(routine, statement.arguments[1:], frame.converted)._replace(
+        routine=None, built_text=text
+    )
 
 
 def call_ported(call: st.Call, frame: CallFrame, engine: SqlEngine) -> tuple[ResultSet | None, TypedValue]:

@@ -7,22 +7,19 @@ import threading
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from airflow_provider_dts.errors import RowError, StoreError
 from airflow_provider_dts.sqltext.foreign_keys import KEY_CONFLICT
 from airflow_provider_dts.sqltext.names import TableName
+from airflow_provider_dts.sqltext.own_tables import ROUTINE_TABLE
 from airflow_provider_dts.stores.base import Column, Query, as_tuples
 from airflow_provider_dts.stores.sql.session import NativeStore
 from airflow_provider_dts.stores.sql.translation.constraint_names import ConstraintNames, Noted
 from airflow_provider_dts.stores.sql.translation.native_types import tsql_column
-from airflow_provider_dts.stores.sql.translation.routine_table import (
-    ROUTINE_TABLE,
-    RoutineTable,
-    StoredRoutine,
-)
+from airflow_provider_dts.stores.sql.translation.routine_table import RoutineTable, StoredRoutine
 from airflow_provider_dts.stores.sql.translation.server_catalog import ServerCatalog
 from airflow_provider_dts.stores.sql.translation.temporary import TemporaryScopes
 from airflow_provider_dts.tsql.check import checked_routine
@@ -130,6 +127,10 @@ class SqlEngine(ServerCatalog):
 
     def mend_views(self) -> None:
         """Call after a definition, which may have brought back what a view reads."""
+
+    def grouping(self, *, is_own: bool) -> AbstractContextManager[None]:
+        """Ready a transaction for the changes of many turns. `is_own` says that it holds nothing else."""
+        return nullcontext()
 
     def error_number(self, error: RowError) -> ErrorNumber | None:
         """Return SQL Server's number for the error, or None if it would end the batch."""

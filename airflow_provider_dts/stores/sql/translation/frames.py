@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from itertools import product
@@ -53,9 +54,9 @@ class CallFrame:
         self._engine = engine
         self._base = base
         self._session, self._parameters = base.session, base.parameters
-        self._variables = dict(variables or {})
+        self.variables = dict(variables or {})
         self._cursors: dict[str, SnapshotCursor] = {}
-        self.plain = PlainValues(program.variables, self._variables, self._session)
+        self.plain = PlainValues(program.variables, self.variables, base)
 
     @property
     def is_function(self) -> bool:
@@ -63,11 +64,7 @@ class CallFrame:
 
     def context(self) -> Context:
         return replace(
-            self._base,
-            variable_types=self.program.variables,
-            variables=self._variables,
-            slots={},
-            _aliases=[],
+            self._base, variables=self.variables, slots={}, tables_read=[], late_refusals=[], _aliases=[]
         )
 
     def query(self, statement: st.Statement, context: Context | None = None) -> tuple[Query, SqlPlan]:
@@ -85,9 +82,11 @@ class CallFrame:
 
     def converted(self, nodes: Sequence[exp.Expr], targets: Sequence[SqlType]) -> list[Any]:
         """Return the values of expressions, each as a variable of its target type would hold it."""
+        with suppress(NotPlainError):
+            return list(map(self.plain.computed, nodes, targets))
         context = self.context()
         (sql,) = plan_values(nodes, targets, context).steps
-        return self._last_row(native_query(sql, context, st.Statement(line=self.line)))[1] if nodes else []
+        return self._last_row(native_query(sql, context, st.Statement(line=self.line)))[1]
 
     def evaluated(self, values: Sequence[Value], context: Context) -> list[Any]:
         """Return values that have been translated already, and hold no column."""
@@ -98,58 +97,74 @@ class CallFrame:
         """Return what a procedure has returned. Without a value, an error makes that negative."""
         if self.is_function:
             return self.variable(st.RETURNED)
-        returned = self._variables.get(st.RETURNED, min(10 - self.severity, 0))
+        returned = self.variables.get(st.RETURNED, min(10 - self.severity, 0))
         return TypedValue(returned or 0, INT)
 
     def variable(self, name: str) -> TypedValue:
-        return TypedValue(self._variables.get(name), self.context().variable_type(name))
+        return TypedValue(self.variables.get(name), self._base.variable_type(name))
 
     def assign(self, statement: st.Assign, context: Context | None = None) -> int:
         """Set variables from a query, and return how many rows it gave."""
         if stepwise := accumulation(statement, len(self._parameters)):
             return self._accumulate(stepwise)
         count, row = self._last_row(self.query(statement, context)[0])
-        self._variables.update(zip(statement.variables, row, strict=False))
+        self.variables.update(zip(statement.variables, row, strict=False))
         return count
 
     def store(self, names: Sequence[str], values: Sequence[TypedValue]) -> None:
         """Set variables, converting each value to its variable's type."""
         if len(names) != len(values):
             raise InvalidSqlError(f"There are {len(values)} values for {len(names)} variables.")
-        markers = list(map(marker, range(len(names))))
-        if names:
+        try:
+            self.store_plain(names, values)
+        except NotPlainError:
+            markers = list(map(marker, range(len(names))))
             statement = st.Assign(tuple(names), exp.Select(expressions=markers), line=self.line)
             self.assign(statement, replace(self.context(), parameters=values))
+
+    def store_plain(self, names: Sequence[str], values: Sequence[TypedValue]) -> None:
+        """Do as `store` does without the engine, or raise `NotPlainError`."""
+        plain, pairs = self.plain, zip(names, values, strict=True)
+        self.variables.update(
+            {name: plain.converted(each.value, each.type, plain.type_of(name)) for name, each in pairs}
+        )
 
     def run_plain(self, statement: st.Statement) -> int:
         """Carry out a SET or FETCH without the engine and return its @@ROWCOUNT, or raise `NotPlainError`."""
         match statement:
-            case st.Assign(variables=(name,), query=query) if name != st.RETURNED:
-                if not any(part for key, part in query.args.items() if key != "expressions"):
-                    self._variables[name] = self.plain.computed(name, query.expressions[0])
-                    return 1
+            case st.Assign() if _sets_at_once(statement):
+                items = zip(statement.variables, statement.query.expressions, strict=True)
+                self.variables.update(
+                    {name: self.plain.computed(node, self.plain.type_of(name)) for name, node in items}
+                )
+                return 1
             case st.CursorCommand(action="FETCH") if cursor := self._cursors.get(statement.name):
                 row = cursor.upcoming()
                 if row is not None and len(row) == len(statement.variables):
-                    values = list(map(self.plain.fetched, statement.variables, row))
-                    self._variables.update(zip(statement.variables, values, strict=True))
+                    self.store_plain(statement.variables, row)
                     self._session.fetch_status = 0
                     return int(cursor.fetch() is not None)
                 if row == []:
                     return self.move(statement)
         raise NotPlainError
 
+    def finish(self, statement: st.Statement, count: int) -> None:
+        """Set the counters after a statement that has succeeded. RETURN leaves @@ERROR to the caller."""
+        self._session.row_count = count
+        if not (isinstance(statement, st.Assign) and statement.variables == (st.RETURNED,)):
+            self._session.error = 0
+
     def snapshot(self) -> Callable[[], None]:
-        """Return a function that undoes all that `run_plain` does from now on."""
-        session, variables = self._session, dict(self._variables)
-        counters = session.row_count, session.error, session.fetch_status
+        """Return a function that undoes what happens from now on to its variables, cursors and counters."""
+        session, variables = self._session, dict(self.variables)
+        counters = session.row_count, session.error, session.fetch_status, session.identities
         cursors = {name: copy(cursor) for name, cursor in self._cursors.items()}
 
         def restore() -> None:
-            self._variables.clear()
-            self._variables.update(variables)
+            self.variables.clear()
+            self.variables.update(variables)
             self._cursors = cursors
-            session.row_count, session.error, session.fetch_status = counters
+            session.row_count, session.error, session.fetch_status, session.identities = counters
 
         return restore
 
@@ -167,7 +182,7 @@ class CallFrame:
             engine.routine(TableName(each.catalog or None, each.db or None, each.this.name)) for each in calls
         )
         hides_tables = declared.query.find(exp.Dot) or any(not (each and each.table) for each in functions)
-        variables = dict(self._variables)
+        variables = dict(self.variables)
         self._cursors[declared.name] = SnapshotCursor(
             declared,
             lambda: self._rows(declared, replace(self.context(), variables=variables)),
@@ -208,10 +223,8 @@ class CallFrame:
         query, planned = self.query(statement, context)
         with self._engine.store.read(query) as reader:
             table = reader.read_all()
-        return [
-            [TypedValue(cell.as_py(), type_) for cell, type_ in zip(row, planned.outputs, strict=True)]
-            for row in zip(*table.columns, strict=True)
-        ]
+        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        return [list(map(TypedValue, row, planned.outputs)) for row in rows]
 
     def _last_row(self, query: Query) -> tuple[int, list[Any]]:
         count, row = 0, list[Any]()
@@ -220,6 +233,12 @@ class CallFrame:
                 count += batch.num_rows
                 row = [column[-1].as_py() for column in batch.columns] if batch.num_rows else row
         return count, row
+
+
+def _sets_at_once(assign: st.Assign) -> bool:
+    """Say whether it has nothing but values, none of which reads a variable that comes before it."""
+    has_clauses = any(part for key, part in assign.query.args.items() if key != "expressions")
+    return not has_clauses and (len(assign.variables) == 1 or not accumulation(assign, 0))
 
 
 def native_query(sql: str, context: Context, statement: st.Statement) -> Query:

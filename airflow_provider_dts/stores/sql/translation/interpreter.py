@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.sqltext.showing import showing_on_error
+from airflow_provider_dts.stores.base import Table
 from airflow_provider_dts.stores.sql.translation import calls
 from airflow_provider_dts.stores.sql.translation.engine import SqlEngine
 from airflow_provider_dts.stores.sql.translation.error_handling import ErrorHandling
@@ -20,11 +21,12 @@ from airflow_provider_dts.stores.sql.translation.failures import (
     unwinding,
 )
 from airflow_provider_dts.stores.sql.translation.frames import CallFrame, ResultSet
-from airflow_provider_dts.stores.sql.translation.insert_groups import LEAST_GROUP, MOST_GROUP, InsertGroups
+from airflow_provider_dts.stores.sql.translation.group_host import GroupHost, Pace, SetRunner
+from airflow_provider_dts.stores.sql.translation.insert_groups import run_inserts
 from airflow_provider_dts.stores.sql.translation.plain_values import NotPlainError
 from airflow_provider_dts.stores.sql.translation.routines import check_calls
 from airflow_provider_dts.stores.sql.translation.transactions import Transactions
-from airflow_provider_dts.tsql import types
+from airflow_provider_dts.stores.sql.translation.turn_groups import run_loop, run_series
 from airflow_provider_dts.tsql.problems import ErrorNumber, InvalidSqlError, at_line
 from airflow_provider_dts.tsql.render.catalog import TableInfo
 from airflow_provider_dts.tsql.render.context import SCOPE_IDENTITY, Context, SessionState, TypedValue, Value
@@ -44,7 +46,7 @@ class Interpreter:
         session: SessionState,
         transactions: Transactions,
         receive: Callable[[ResultSet], None],
-        is_plain: Callable[[str], bool],
+        runner_for: Callable[[Table], SetRunner],
     ) -> None:
         self._engine = engine
         self._session, self._transactions = session, transactions
@@ -55,7 +57,7 @@ class Interpreter:
         self._frames: list[CallFrame] = []
         """The call stack. The batch's own frame is the first."""
         self._errors = ErrorHandling(engine, session, transactions, self._frames)
-        self._groups = InsertGroups(engine, session, transactions, self._frames, is_plain)
+        self._groups = GroupHost(engine, session, transactions, self._frames, runner_for)
 
     @property
     def affected(self) -> int:
@@ -70,7 +72,7 @@ class Interpreter:
     ) -> Generator[ResultSet, None, None]:
         """Run a batch. With `streams`, yield its first result set, which the caller reads before going on."""
         check_calls(self._engine, program)
-        self._frames.append(CallFrame(program, self._context(parameters), self._engine))
+        self._frames.append(CallFrame(program, self._context(program, parameters), self._engine))
         self._streams = streams
         with self._errors.batch():
             yield from self._run_all(program.statements)
@@ -80,7 +82,7 @@ class Interpreter:
         while place < len(statements):
             self._engine.check_cancelled()
             if place >= singly_until:
-                count, is_done = self._groups.run_script(statements, place)
+                count, is_done = run_inserts(self._groups, statements, place)
                 singly_until = place + count
                 if is_done:
                     place += count
@@ -113,6 +115,8 @@ class Interpreter:
         if isinstance(statement, CHANGES) and not frame.is_function:
             self._tell_cursors(statement)
         match statement:
+            case st.Series():
+                return (yield from self._series(statement))
             case st.Block():
                 return (yield from self._run_all(statement.statements))
             case st.If():
@@ -151,22 +155,41 @@ class Interpreter:
                 self._executor.transact(statement, self._frames)
                 self._session.row_count = self._session.error = 0
             case _:
-                with suppress(NotPlainError):
-                    self._session.row_count, self._session.error = frame.run_plain(statement), 0
-                    return None
-                with self._errors.guard(statement):
-                    self._session.row_count = self._executor.perform(statement, frame)
-                if not (isinstance(statement, st.Assign) and statement.variables == (st.RETURNED,)):
-                    self._session.error = 0
+                self._perform(statement)
         return None
 
+    def _perform(self, statement: st.Statement) -> None:
+        try:
+            count = self._frame.run_plain(statement)
+        except NotPlainError:
+            count = None
+        if count is None:
+            with self._errors.guard(statement):
+                count = self._executor.perform(statement, self._frame)
+        self._frame.finish(statement, count)
+
     def _loop(self, loop: st.While) -> _Flow:
-        single_turns = LEAST_GROUP
-        while self._test(loop):
-            if (jump := (yield from self._run_all([loop.body]))) not in (None, "CONTINUE"):
-                return None if jump == "BREAK" else jump
-            if not (single_turns := single_turns - 1):
-                single_turns = 1 if self._groups.run_turns(loop) else MOST_GROUP
+        pace, holds = Pace(), self._test(loop)
+        while holds:
+            before = self.affected
+            for _ in range(pace.singles):
+                if (jump := (yield from self._run_all([loop.body]))) not in (None, "CONTINUE"):
+                    return None if jump == "BREAK" else jump
+                if not self._test(loop):
+                    return None
+            count, holds = run_loop(self._groups, self._entering, loop, pace.most(self.affected - before))
+            pace.note(count)
+        return None
+
+    def _series(self, series: st.Series) -> _Flow:
+        pace, place = Pace(), 0
+        while place < len(series.rows):
+            before, start, place = self.affected, place, place + pace.singles
+            if jump := (yield from self._run_all(series.statements[start:place])):
+                return jump
+            count = run_series(self._groups, self._entering, series, place, pace.most(self.affected - before))
+            pace.note(count)
+            place += count
         return None
 
     def _tell_cursors(self, change: st.Statement) -> None:
@@ -178,8 +201,6 @@ class Interpreter:
         try:
             holds = self._frame.plain.holds(statement.condition)
         except NotPlainError:
-            holds = None
-        if holds is None:
             with self._errors.guard():
                 (holds,) = self._frame.values(statement)
         self._session.row_count = self._session.error = 0
@@ -208,7 +229,7 @@ class Interpreter:
             if routine.kind not in ("P", "FN"):
                 raise InvalidSqlError(f"{routine.name} returns a table. SELECT from it.")
             with self._errors.guard():
-                invoked = calls.invoke_routine(routine, call.arguments, frame)
+                invoked = calls.invoke_routine(routine, call.arguments, frame.converted)
             yield from self._invoke(invoked, call.status)
         else:
             self._transactions.require_sound()
@@ -230,13 +251,9 @@ class Interpreter:
         except UnwindingError as failure:
             self._errors.fail_call(failure)
             return
-        outputs = {name: frame.variable(parameter) for name, parameter in invoked.outputs.items()}
-        if status:
-            outputs[status] = (
-                frame.status() if invoked.routine else TypedValue(self._session.error, types.INT)
-            )
-        with self._errors.guard():
-            self._frame.store(list(outputs), list(outputs.values()))
+        if outputs := calls.outputs_of(invoked, frame, status, self._session):
+            with self._errors.guard():
+                self._frame.store(list(outputs), list(outputs.values()))
         if count != self._transactions.count:
             name = invoked.routine.name if invoked.routine else "the EXEC"
             raise InvalidSqlError(
@@ -265,7 +282,12 @@ class Interpreter:
                 f"Calls are nested more than {_MAX_NESTING} deep.", number=ErrorNumber.TOO_DEEP
             )
         frame = CallFrame(
-            invoked.program, self._context(()), engine, routine, invoked.values, invoked.built_text
+            invoked.program,
+            self._context(invoked.program, ()),
+            engine,
+            routine,
+            invoked.values,
+            invoked.built_text,
         )
         with self._session.inner_scope(routine), engine.scopes.scope(), engine.inside(routine):
             self._frames.append(frame)
@@ -274,10 +296,16 @@ class Interpreter:
             finally:
                 self._frames.pop()
 
-    def _context(self, parameters: Sequence[object]) -> Context:
+    def _context(self, program: st.ParsedBatch, parameters: Sequence[object]) -> Context:
         engine = self._engine
         return Context(
-            engine.dialect, engine, {}, {}, parameters, self._session, run_function=self._run_function
+            engine.dialect,
+            engine,
+            program.variables,
+            {},
+            parameters,
+            self._session,
+            run_function=self._run_function,
         )
 
     def _insert_results(self, insert: st.InsertResults) -> Iterator[ResultSet]:

@@ -6,7 +6,7 @@ import hashlib
 from typing import NamedTuple
 
 from airflow_provider_dts.errors import UnsupportedError
-from airflow_provider_dts.sqltext.own_tables import ROUTINE_TABLE as ROUTINE_TABLE
+from airflow_provider_dts.sqltext.own_tables import ROUTINE_TABLE
 from airflow_provider_dts.stores.base import Query, Store, fetch
 from airflow_provider_dts.tsql.render.dialects import SqlDialect, quote
 

@@ -85,7 +85,7 @@ def check_calls(engine: SqlEngine, program: st.ParsedBatch) -> None:
     seen: set[int | None] = set()
     for caller, line in pending:
         statements = (caller.body if caller else program).statements
-        calls = [each for each in st.walk(statements) if isinstance(each, st.Call)]
+        calls = [each for each in st.walk(statements, sampling=True) if isinstance(each, st.Call)]
         for call in calls:
             with at_line(line or call.line), engine.inside(caller):
                 routine = _procedure(engine, call)

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from airflow_provider_dts.errors import DtsError, HarmlessDdlError, StoreError
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.stores.base import Column, Query, Result
+from airflow_provider_dts.stores.base import Column, Query, Result, Table
 from airflow_provider_dts.stores.sql.batching.programs import OpenSteps
 from airflow_provider_dts.stores.sql.translation.engine import SqlEngine
 from airflow_provider_dts.stores.sql.translation.frames import ResultSet
+from airflow_provider_dts.stores.sql.translation.group_host import SetRunner
 from airflow_provider_dts.stores.sql.translation.interpreter import Interpreter
 from airflow_provider_dts.stores.sql.translation.templates import TemplateTranslator
 from airflow_provider_dts.stores.sql.translation.transactions import Transactions
@@ -27,9 +28,9 @@ from airflow_provider_dts.tsql.syntax import statements as st
 
 class TsqlSession:
     def __init__(
-        self, engine: SqlEngine, transactions: Transactions, is_plain: Callable[[str], bool]
+        self, engine: SqlEngine, transactions: Transactions, runner_for: Callable[[Table], SetRunner]
     ) -> None:
-        self._is_plain = is_plain
+        self._runner_for = runner_for
         self.engine = engine
         self._store = engine.store
         self._transactions = transactions
@@ -46,7 +47,7 @@ class TsqlSession:
             table = self._first_rows(result.query, max_rows if is_wanted else 0)
             tables.extend([table] if is_wanted else [])
 
-        interpreter = Interpreter(self.engine, self._state, self._transactions, receive, self._is_plain)
+        interpreter = Interpreter(self.engine, self._state, self._transactions, receive, self._runner_for)
         with self._batch(query) as program:
             next(interpreter.run(program, query.parameters), None)
         return Result(tables[0] if tables else None, interpreter.affected, tables[1:])
@@ -56,7 +57,7 @@ class TsqlSession:
         def discard(result: ResultSet) -> None:
             self._first_rows(result.query, 0)
 
-        interpreter = Interpreter(self.engine, self._state, self._transactions, discard, self._is_plain)
+        interpreter = Interpreter(self.engine, self._state, self._transactions, discard, self._runner_for)
         with self._batch(query) as program, ExitStack() as stack:
             run = stack.enter_context(closing(interpreter.run(program, query.parameters, streams=True)))
             first = None

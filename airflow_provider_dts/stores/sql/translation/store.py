@@ -6,7 +6,7 @@ import threading
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -108,16 +108,16 @@ class TranslatingStore(ForwardingStore):
         if not self._session:
             from airflow_provider_dts.stores.sql.translation.session import TsqlSession
 
-            self._session = TsqlSession(self.new_engine(), self._transactions, self._takes_rows_together)
+            self._session = TsqlSession(self.new_engine(), self._transactions, self._runner_for)
         if self._has_other_rows:
             self._session.forget_identity()
             self._has_other_rows = False
         return self._session
 
-    def _takes_rows_together(self, name: str) -> bool:
+    def _runner_for(self, table: Table) -> Any:
         from airflow_provider_dts.stores.sql.batching import batch_runner_for
 
-        return batch_runner_for(self, Table(name, ()), ()).takes_rows_together()
+        return batch_runner_for(self, table, ())
 
     def _forget_catalog(self) -> None:
         if self._session:

@@ -14,16 +14,16 @@ from airflow_provider_dts.tsql.render.operators import compare
 
 @function("CAST", 2)
 def _cast(call: FunctionCall) -> Value:
-    return cast(call.context, call.value(0), _type(call.arguments[1]))
+    return cast(call.context, call.value(0), type_named_by(call.arguments[1]))
 
 
 @function("CONVERT", 2, 3)
 def _convert(call: FunctionCall) -> Value:
     style = call.written_integer(2) if len(call.arguments) == 3 else None
-    return cast(call.context, call.value(1), _type(call.arguments[0]), style)
+    return cast(call.context, call.value(1), type_named_by(call.arguments[0]), style)
 
 
-def _type(node: exp.Expr) -> types.SqlType:
+def type_named_by(node: exp.Expr) -> types.SqlType:
     if not isinstance(node, exp.Column | exp.Anonymous):
         raise InvalidSqlError("CAST and CONVERT need the name of a type.")
     return types.named_type(node.name, [size.name for size in node.expressions], default_length=30)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import reduce
 
+from sqlglot import exp
+
 from airflow_provider_dts.tsql import types
 from airflow_provider_dts.tsql.collation.rewrites import Rewrite, rewritten
 from airflow_provider_dts.tsql.collation.unicode_classes import SURROGATE_PAIR
@@ -31,6 +33,11 @@ def _part_of(text: Value, sql: str, length: Value | None = None) -> Value:
     sizes = text.type.length, length and length.constant
     most = min((max(size, 1) for size in sizes if isinstance(size, int)), default=None)
     return Value(sql, types.varying(text.type, text.type.length and most), lacks=text.lacks)
+
+
+def _if_written(call: FunctionCall, index: int, length: Value) -> Value | None:
+    """Return a length that may shorten the result's type, which a variable's value does not."""
+    return None if call.arguments[index].find(exp.Anonymous) else length
 
 
 def _countable(call: FunctionCall, index: int) -> Value:
@@ -104,21 +111,21 @@ def _trim(call: FunctionCall) -> Value:
 @function("LEFT RIGHT", 2)
 def _end(call: FunctionCall) -> Value:
     text, length = _countable(call, 0), _length(call, 1)
-    return _part_of(text, f"{call.name}({text}, {length})", length)
+    return _part_of(text, f"{call.name}({text}, {length})", _if_written(call, 1, length))
 
 
 @function("SUBSTRING", 3)
 def _substring(call: FunctionCall) -> Value:
     text, start, length = _countable(call, 0), call.integer(1), _length(call, 2)
     if isinstance(start.constant, int) and start.constant > 0:
-        return _part_of(text, f"substr({text}, {start}, {length})", length)
+        return _part_of(text, f"substr({text}, {start}, {length})", _if_written(call, 2, length))
 
     def cut(first: Value) -> str:
         """Cut the text. Places before the first character count towards the length."""
         last = Value(f"({first} + {length} - 1)", types.INT)
         return f"substr(left({text}, {_not_negative(call, last)}), greatest({first}, 1))"
 
-    return _part_of(text, call.context.once(start, cut, text, length), length)
+    return _part_of(text, call.context.once(start, cut, text, length), _if_written(call, 2, length))
 
 
 def _not_negative(call: FunctionCall, number: Value) -> str:
