@@ -10,7 +10,7 @@ from benchmarks.harness import FEW
 
 USUAL, MANY = 2_000_000, 20_000_000
 MARIADB_ROWS, SHEET_ROWS = 200_000, 50_000
-KEYED_ROWS = 500_000
+KEYED_ROWS, TSQL_TURNS = 500_000, 50_000
 SIZES = (FEW, USUAL, MANY)
 SCRIPT_TURNS = {"appends": 1_000_000, "moves": 10_000}
 FEATURE_SIZES = {
@@ -63,9 +63,9 @@ _DEFAULT = [
     ("rejects", "dirty", 1_000_000, "dts:2 *"),
     ("rejects", "half-duplicate half-unconvertible", 1_000_000, "dts"),
     *((case, "", rows, "dts") for case, most in SCRIPT_TURNS.items() for rows in (most // 10, most)),
-    ("tsql-loops", "while cursor inserts", 10_000, "*"),
-    ("tsql-queries", "not-in join lookup", FEW, "*"),
-    ("tsql-queries", "not-in join lookup", KEYED_ROWS, "*"),
+    ("tsql-loops tsql-loops-duckdb", "while cursor calls upserts inserts", TSQL_TURNS, "*"),
+    ("tsql-queries", "not-in join lookup update", FEW, "*"),
+    ("tsql-queries", "not-in join lookup update", KEYED_ROWS, "*"),
     *((case, *CASES[case].shapes, n, "*") for case, rows in FEATURE_SIZES.items() for n in (rows, rows * 10)),
     ("access", "", 0, "python:3 mdb-export:3"),
     ("foodmart", "", 0, "dts:3 shell:3 dag-one-task:2 dag:2 dag-no-op:2 *"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.cases import CASES
 from benchmarks.harness import FEW, OURS
-from benchmarks.plan import KEYED_ROWS, MANY, MARIADB_ROWS, SCRIPT_TURNS, SHEET_ROWS, USUAL, Key
+from benchmarks.plan import KEYED_ROWS, MANY, MARIADB_ROWS, SCRIPT_TURNS, SHEET_ROWS, TSQL_TURNS, USUAL, Key
 
 MOST_MEGABYTES = 300
 MOST_MEMORY_GROWTH = 1.1
@@ -113,6 +113,11 @@ TARGETS = [
             start_up_aside=True
         )
         for shape in CASES["tsql-queries"].shapes
+    ),
+    *(
+        _beside(_usual(case, shape, TSQL_TURNS), "singly", "each statement by itself", "at least", 10)
+        for case in ("tsql-loops", "tsql-loops-duckdb")
+        for shape in CASES[case].shapes
     ),
     _beside(_FOODMART, "shell", "a shell script", "over", 1),
     Target(
