@@ -240,7 +240,7 @@ Sub WriteTask(task)
         Case "bulkinserttask"
             names = "ConnectionID DestinationTableName DataFile DataFileType FieldTerminator RowTerminator FormatFile Codepage FirstRow LastRow BatchSize MaximumErrors CheckConstraints KeepIdentity KeepNulls TableLock"
         Case "executepackagetask"
-            names = "PackageName FileName PackageID InputGlobalVariableNames"
+            names = "PackageName FileName PackageID VersionID InputGlobalVariableNames"
             WriteGlobals "oCustomTask.GlobalVariables", own.GlobalVariables
         Case "createprocesstask"
             names = "ProcessCommandLine SuccessReturnCode Timeout TerminateProcessAfterTimeout FailPackageOnTimeout"

@@ -77,6 +77,12 @@ def test_each_property_that_the_model_keeps_is_exported():
         assert kept <= named, kind
 
 
+def test_a_parent_that_ran_one_version_of_its_child_is_warned_of(tmp_path, capsys):
+    text = export(task("child", "DTSExecutePackageTask", PackageName="Load", VersionID="{7}"))
+    main(["check", str(exported(tmp_path, text)[1])])
+    assert "ran the version {7} of its child" in capsys.readouterr().out
+
+
 def test_the_script_empties_the_same_passwords_and_no_more(tmp_path):
     code = "\n".join([*WITH_PASSWORD, *WITHOUT_PASSWORD]).replace("\r", "")
     text = export(task("a", "DTSActiveScriptTask", ActiveXScript=code.replace("§", "hunter2")))

@@ -1,4 +1,4 @@
-"""Every package that the repository holds comes back from the exporter."""
+"""Every package that the repository holds comes back from the exporter. test_exporter.py has the exports."""
 
 import runpy
 from pathlib import Path
@@ -21,7 +21,7 @@ from airflow_provider_dts.stores.schemes import SCHEMES
 from tests.support.needs import ROOT
 from tests.support.old_server import OldServer, objects_of
 from tests.support.scenarios import HRMART
-from tests.test_docs import YAML, around, is_settings
+from tests.test_docs import PYTHON, YAML, around, is_settings
 
 # DTS has no property for these, by the model's class.
 OWN_KEYS = {
@@ -48,6 +48,10 @@ def examples():
         if isinstance(data := yaml.safe_load(text), list) or "dts" in data or not is_settings(data):
             text = text if "dts" in data else yaml.safe_dump(around(data), sort_keys=False)
             yield place, parse_document(Package, text.encode(), ROOT / place)
+    for place, code in PYTHON.items():
+        if "Package(" in code:
+            exec(code, names := {})
+            yield place, names["package"]
     with patch("airflow_provider_dts.load_dags"):
         yield HRMART.name, runpy.run_path(str(HRMART))["package"]
 

@@ -161,6 +161,12 @@ class Assembly:
                 setattr(part, side, self._add_connection(f"{task.read('Name')} {side}", end))
         elif isinstance(task, ExecutePackageObject):
             part.inner_globals = _as_decimals(self._plain(part.inner_globals, part))
+            if version := task.read("VersionID"):
+                message = (
+                    f"The task ran the version {version} of its child, and an export is of the latest. "
+                    "If they differ, save that version from DTS Designer in its place."
+                )
+                self._report(part, "", message, "warning")
         elif isinstance(task, DynamicPropertiesObject):
             for one in part.assignments:
                 if "" in (one.from_global, one.from_environment, one.from_file):
