@@ -256,7 +256,7 @@ Sub WriteTask(task)
         Case Else
             WriteEvery "oCustomTask.Properties", task.Properties
     End Select
-    WriteProperties "oCustomTask", own, names
+    If names <> "" Then WriteProperties "oCustomTask", own, names
     Add lines, "goPackage.Tasks.Add oTask"
 End Sub
 
@@ -446,7 +446,7 @@ End Function
 ' The name is the last part of the path, or for a global or a provider's property the part before Properties.
 Function SetsSecret(assignment)
     Dim path
-    path = Pattern("(['`;]+Properties['`;]+Value)?['`;]*$").Replace(assignment.DestinationPropertyID, "")
+    path = Pattern("['`;]+(Properties['`;]+Value['`;]*)?$").Replace(assignment.DestinationPropertyID, "")
     SetsSecret = IsSecretName(Pattern("^.*['`]").Replace(path, ""))
 End Function
 
