@@ -43,6 +43,8 @@ class AssignmentCompiler(ExpressionCompiler):
         """Compile `s = s & ...`. A long string leaves its place for a moment, to grow where it is."""
         py, target = self.py, node.target
         if type(target) is not nodes.Name:
+            if self.module.vb6:  # An export has thousands of these, each run once, so compiling is the cost.
+                return self._assignment(node)
             return self._if_growing(node, held, self._put_growing(target, held))
         variable, plain = self._text_variable(target), self._assignment(node)
         if not variable:
