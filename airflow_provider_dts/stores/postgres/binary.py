@@ -47,6 +47,10 @@ class CopyField:
     def has_nulls(self) -> bool:
         return self._present is not None
 
+    @property
+    def most_bytes(self) -> int:
+        return int((self.ends - self._starts).max())
+
     def set_aside(self, kind: pa.DataType) -> dict[int, str]:
         """Make NULL of each NaN, infinity and date beyond the calendar. Returns what each was, by row."""
         if not may_be_unfit(kind):

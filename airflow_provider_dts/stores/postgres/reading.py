@@ -18,10 +18,10 @@ from airflow_provider_dts.stores.postgres import binary
 from airflow_provider_dts.stores.postgres.connection import answer, checked, flush, wait_for_server
 from airflow_provider_dts.stores.postgres.sessions import PostgresSession
 from airflow_provider_dts.stores.postgres.types import (
-    MONEY_OID,
     UUID_OID,
     arrow_type,
     decimal_type,
+    max_length,
     readable_form,
 )
 from airflow_provider_dts.stores.subtypes import with_guids
@@ -36,6 +36,7 @@ class CopyColumn(NamedTuple):
     name: str
     oid: int
     type: pa.DataType
+    max_length: int | None
 
 
 def result_columns(session: PostgresSession, sql: str, zone: Callable[[], str]) -> list[CopyColumn]:
@@ -48,7 +49,10 @@ def result_columns(session: PostgresSession, sql: str, zone: Callable[[], str]) 
         shape = answer(connection)
     return [
         CopyColumn(
-            (shape.fname(i) or b"").decode(), shape.ftype(i), arrow_type(shape.ftype(i), shape.fmod(i), zone)
+            (shape.fname(i) or b"").decode(),
+            shape.ftype(i),
+            arrow_type(shape.ftype(i), shape.fmod(i), zone),
+            max_length(shape.ftype(i), shape.fmod(i)),
         )
         for i in range(shape.nfields)
     ]
@@ -66,8 +70,7 @@ class CopyReader:
         self._copying = self._busy = self._skips_decoding = False
         self.latest: binary.CopyRows | None = None
         """The rows of the batch that was yielded last, or will be first. None once the batches have ended."""
-        self.sends_declared_types = all(column.oid != MONEY_OID for column in columns)
-        """No number has more places than its column's type says."""
+        self.declared = columns
         self._width, self._header_bytes = len(columns), len(binary.HEADER)
         schema = pa.schema((column.name, column.type) for column in columns)
         self._columns = with_guids(schema, (column.oid == UUID_OID for column in columns))

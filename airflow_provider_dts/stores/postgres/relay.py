@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_provider_dts.stores.base import Column, LoadOptions
 from airflow_provider_dts.stores.postgres import binary
-from airflow_provider_dts.stores.postgres.reading import CopyReader
-from airflow_provider_dts.stores.postgres.types import takes_binary
+from airflow_provider_dts.stores.postgres.reading import CopyColumn, CopyReader
+from airflow_provider_dts.stores.postgres.types import MONEY_OID, takes_binary
 
 BYTES_PER_COPY = 32 << 20
 """The rows of one COPY stay in memory until the server has accepted them."""
@@ -28,13 +29,10 @@ class CopyRelay:
     ) -> None:
         self._reader, self._batches = reader, batches
         self.has_ended = not (
-            reader.sends_declared_types
+            all(each.oid != MONEY_OID for each in reader.declared)  # It may have more places than its type.
             and all(takes_binary(each) and (options.keep_identity or not each.identity) for each in columns)
         )
-        self._checks = [
-            _Check(each.type, each.nullable and (options.keep_nulls or not each.has_default))
-            for each in columns
-        ]
+        self._checks = [_Check.of(*each, options) for each in zip(reader.declared, columns, strict=True)]
         while self._checks and self._checks[-1].takes_all:
             self._checks.pop()
         self._pending: list[binary.CopyRows] = []
@@ -72,12 +70,26 @@ class CopyRelay:
 
 
 class _Check(NamedTuple):
+    """Finds what the pump would refuse or change. The server's own refusal would use up identity values."""
+
     type: pa.DataType
     takes_nulls: bool
+    max_length: int | None
+    """None if every value of the source's column fits."""
+
+    @classmethod
+    def of(cls, source: CopyColumn, column: Column, options: LoadOptions) -> _Check:
+        takes_nulls = column.nullable and (options.keep_nulls or not column.has_default)
+        fits = source.max_length and source.max_length <= (column.max_length or 0)
+        return cls(column.type, takes_nulls, None if fits else column.max_length)
 
     @property
     def takes_all(self) -> bool:
-        return self.takes_nulls and not binary.may_be_unfit(self.type)
+        return self.takes_nulls and not (self.max_length or binary.may_be_unfit(self.type))
 
     def passes(self, field: binary.CopyField) -> bool:
+        if self.max_length and field.most_bytes > self.max_length:
+            lengths = pc.utf8_length(pc.ascii_rtrim(field.as_arrow(self.type), " "))
+            if pc.max(lengths).as_py() > self.max_length:
+                return False
         return (self.takes_nulls or not field.has_nulls) and not field.set_aside(self.type)

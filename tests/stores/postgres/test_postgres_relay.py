@@ -106,6 +106,15 @@ def test_a_value_that_the_pump_changes_is_changed(compare, setup, fields):
     assert 0 < relayed < 1500 < outcome.rows == ROWS
 
 
+@pytest.mark.parametrize("source", ["text", "char(4)"])
+@pytest.mark.parametrize("fields", [{"allow_truncation": True}, {"max_errors": 1}])
+def test_long_text_leaves_no_gap_in_an_identity(compare, postgres_url, source, fields):
+    setup = tables(source, "'é😀'", "'abcd'", "varchar(3)") + "ALTER TABLE t ADD number serial"
+    outcome, relayed = compare(setup, columns="by_name", **fields)
+    assert 0 < relayed < 1500
+    assert execute(postgres_url, "SELECT max(number) FROM t") == [(outcome.rows,)]
+
+
 @pytest.mark.parametrize(
     ("setup", "fields"),
     [
