@@ -23,6 +23,7 @@ from airflow_provider_dts.errors import StoreError, UnsupportedError
 from airflow_provider_dts.stores.base import Query
 from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.stores.files.access import file, jet3, rows
+from airflow_provider_dts.stores.files.access.types import JetType
 from tests.support.needs import require_program, shared_file
 
 EMPTY_LONG_VALUE = b"\0\0\0\x80" + bytes(8)
@@ -108,6 +109,23 @@ def test_the_time_of_day_runs_forwards_before_1900(path):
         datetime(1899, 12, 29, 6),
         datetime(1899, 12, 30, 18),
     ]
+
+
+def test_an_extended_date_keeps_six_decimals_and_a_seventh_is_refused(path):
+    days, ticks = datetime(2004, 1, 31).toordinal() - 1, 3723_1234560
+    stored = {"six": ticks, "seven": ticks + 7}
+    database, _ = create(
+        path, {ColumnSpec(name, "binary", 42): [b"%019d:%019d:7\0" % (days, n)] for name, n in stored.items()}
+    )
+    # pyOpenVBA cannot make such a column, so each is retyped in the table's definition.
+    content = database.to_bytes()
+    for column in database.table("Things").definition.columns:
+        content = content.replace(column.raw, bytes([JetType.DATETIME2]) + column.raw[1:])
+    path.write_bytes(content)
+    six = read(path, Query("SELECT six FROM Things"))["six"]
+    assert six.to_pylist() == [datetime(2004, 1, 31, 1, 2, 3, 123456)]
+    with pytest.raises(UnsupportedError, match="'seven' has a seventh decimal"):
+        read(path)
 
 
 @settings(max_examples=15)
