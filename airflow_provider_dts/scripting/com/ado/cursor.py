@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -25,7 +25,9 @@ class Cursor:
         self.chunks: dict[tuple[int, int], int] = {}
         """How far GetChunk has read its latest row and column."""
         self._places: dict[int, int] | None = None
-        """By row, in a sorted view. None once the view has changed."""
+        """By row, in a sorted view, as if no row had left it since."""
+        self._gaps: list[int] = []
+        """In order, the `_places` of the rows that have left."""
         rows.cursors.add(self)
         for cursor in rows.cursors if self._clones() else ():
             cursor.view = cursor.view  # Listed now, as a clone may change the rows.
@@ -54,8 +56,9 @@ class Cursor:
             place = bisect_left(self.view, row)
             return place if self.view[place : place + 1] == [row] else None
         if self._places is None:
-            self._places = {number: place for place, number in enumerate(self.view)}
-        return self._places.get(row)
+            self._places, self._gaps = {number: place for place, number in enumerate(self.view)}, []
+        known = self._places.get(row)
+        return None if known is None else known - bisect_left(self._gaps, known)
 
     def go(self, place: int) -> None:
         self.place, self.on_deleted = max(-1, min(place, len(self.view))), False
@@ -95,7 +98,7 @@ class Cursor:
         # The view is listed before the row is there.
         for cursor in [self, *(clone for clone in self._clones() if not clone.criteria)]:
             if cursor._places is not None:
-                cursor._places[self.rows.count] = len(cursor.view)
+                cursor._places[self.rows.count] = len(cursor.view) + len(cursor._gaps)
             cursor.view.append(self.rows.count)
         self.rows.add()
         self.go(len(self.view) - 1)
@@ -128,14 +131,19 @@ class Cursor:
         self.edit, self.on_deleted = None, True
 
     def _remove_current(self) -> None:
-        row, self._places = self.view.pop(self.place), None
+        row = self._remove(self.place)
         for clone in self._clones():
             if (place := clone.place_of(row)) is not None:
-                del clone.view[place]
-                clone._places = None
+                clone._remove(place)
                 if place == clone.place:
                     clone.edit, clone.on_deleted = None, True
                 clone.place -= place < clone.place
+
+    def _remove(self, place: int) -> int:
+        row = self.view.pop(place)
+        if self._places is not None:
+            insort(self._gaps, self._places.pop(row))
+        return row
 
     def _clones(self) -> list[Cursor]:
         return [each for each in self.rows.cursors if each is not self]
