@@ -115,6 +115,13 @@ def test_an_xml_text_can_be_dropped_after_it_has_moved():
     check({"d.documentElement.lastChild.xml": "<a>299</a>"}, before=build)
 
 
+def test_a_list_of_nodes_takes_an_index_in_brackets():
+    build = """var d = new ActiveXObject("MSXML2.DOMDocument"); d.loadXML("<r><a/><b k='1'/></r>");
+        var nodes = d.documentElement.childNodes; nodes[0].text = "x";"""
+    cases = {"nodes[0].xml": "<a>x</a>", "nodes[1].attributes[0].value": "1", "nodes[2] == null": "true"}
+    check(cases, before=build)
+
+
 def test_the_two_languages_share_globals():
     first = 'Dim a(1, 2)\na(1, 2) = "x"\nDTSGlobalVariables("a") = a\nDTSGlobalVariables("day") = #1/2/2003#'
     second = """say(new VBArray(DTSGlobalVariables("a").Value).getItem(1, 2));

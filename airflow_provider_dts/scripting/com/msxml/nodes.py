@@ -192,6 +192,10 @@ class NodeList(StandIn):
         found = self._found()
         return self._as_node(found[index]) if 0 <= index < len(found) else NOTHING
 
+    def get_dynamic(self, name: str, args: tuple[Any, ...]) -> object:
+        """Give JScript's `nodes[0]`."""
+        return self.item(int(name)) if name.isdecimal() and not args else super().get_dynamic(name, args)
+
     @property
     def length(self) -> int:
         return len(self._found())
