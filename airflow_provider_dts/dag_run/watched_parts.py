@@ -22,7 +22,7 @@ class WatchedParts(dict[str, Part]):
     def __init__(self, package: Package, collection: str) -> None:
         self._package, self._collection = package, collection
         self._parts: dict[str, Part] = dict(dict.items(getattr(package, collection)))
-        self._noted: dict[str, Properties] = {}
+        self._noted: dict[str, dict[str, Any]] = {}
         super().__init__(self._parts)
         vars(package)[collection] = self  # Assigning it would store a plain copy.
 
@@ -32,8 +32,11 @@ class WatchedParts(dict[str, Part]):
         found: Properties = {}
         # A Python script can also put another part, or another mapping, in the place of one.
         for name in sorted(self._noted if dict.__eq__(parts, self._parts) else parts):
-            before = self._note(name) if name in self._parts else {}
-            now = self._properties(name, parts[name])
+            noted, part = self._note(name) if name in self._parts else {}, parts[name]
+            if (fields := part.model_dump()) == noted:
+                continue
+            kind = part.task.kind if isinstance(part, Step) else ""
+            before, now = (_properties((self._collection, name), kind, each) for each in (noted, fields))
             found |= {key: value for key, value in now.items() if key not in before or value != before[key]}
         return found
 
@@ -66,14 +69,12 @@ class WatchedParts(dict[str, Part]):
     def items(self) -> Any:
         return dict(self).items()
 
-    def _note(self, name: str) -> Properties:
+    def _note(self, name: str) -> dict[str, Any]:
         # Of two threads, the first to finish wins, as it may already be changing the part.
-        return self._noted.get(name) or self._noted.setdefault(
-            name, self._properties(name, self._parts[name])
-        )
+        return self._noted.get(name) or self._noted.setdefault(name, self._parts[name].model_dump())
 
-    def _properties(self, name: str, part: Part) -> Properties:
-        path, fields = (self._collection, name), part.model_dump()
-        kind = part.task.kind if isinstance(part, Step) else ""
-        of_task = {(*path, kind, key): value for key, value in fields.pop(kind, {}).items()}
-        return of_task | {(*path, key): value for key, value in fields.items()}
+
+def _properties(path: tuple[str, ...], kind: str, fields: dict[str, Any]) -> Properties:
+    """Return a part's fields by their paths. A step's task, under `kind`, has properties of its own."""
+    of_task = {(*path, kind, key): value for key, value in (fields.get(kind) or {}).items()}
+    return of_task | {(*path, key): value for key, value in fields.items() if key != kind}
