@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ntpath
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -27,6 +28,7 @@ from airflow_provider_dts.tsql.syntax.references import Access, Reference, refer
 
 Verb = Literal["reads", "writes", "calls", "uses"]
 _VERBS: dict[Access, Verb] = {"read": "reads", "call": "calls"}
+_ARGUMENTS = re.compile(r"(?i)(?<=\.(?:exe|com|bat|cmd|vbs)) | (?:/|-(?!.*\.\w{2,5}$))\w[^\\]*$")
 
 
 class Resource(NamedTuple):
@@ -84,6 +86,11 @@ def script_connections(script: ScriptText) -> list[Connection]:
     return found
 
 
+def without_arguments(path: str) -> str:
+    """Return the program alone, if a path proves to start a command line. The rest may hold a password."""
+    return _ARGUMENTS.split(path, maxsplit=1)[0]
+
+
 def _whole_table(written: str, access: Access) -> Reference:
     try:
         return Reference(parse_table_name(written), access, 1)
@@ -114,7 +121,7 @@ def _of_script(script: ScriptText) -> Iterator[Resource]:
     for reference in (each for sql, _ in facts.sql for each in references(sql)):
         yield from _named("(a script's)", connection, reference)
     yield from (Resource("server", origin, "uses") for origin, _ in facts.web_origins)
-    yield from (Resource("file", path, "uses") for path, _ in facts.files)
+    yield from (Resource("file", without_arguments(path), "uses") for path, _ in facts.files)
 
 
 def _place(name: str, connection: Connection, verb: Verb) -> Resource:

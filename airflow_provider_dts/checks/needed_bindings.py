@@ -9,6 +9,7 @@ from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from airflow_provider_dts.checks.inventory import without_arguments
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.base import Part, Place
 from airflow_provider_dts.model.connection import Connection
@@ -133,7 +134,7 @@ def _connection_needs(name: str, connection: Connection, binder: Binder, place: 
 def _path_needs(text: str, binder: Binder, place: Place) -> Iterator[Need]:
     for item in text.split(";"):
         if _WINDOWS_PATH.match(item := item.strip()):
-            path = PureWindowsPath(item.partition(".exe ")[0] + ".exe" * (".exe " in item))
+            path = PureWindowsPath(without_arguments(item))
             try:
                 is_bound = bool(binder.paths.locate(str(path)))
             except DtsError:

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from airflow_provider_dts.cli.main import main
+from tests.support.checking import package_file, script, sql
 from tests.support.packages import write
 
 MARKUP = "</script><img src=x>&amp;"
@@ -103,3 +104,24 @@ def test_init_adds_what_the_settings_lack_and_keeps_the_rest(tmp_path):
     assert [line for line in lines if line in own.split("\r\n")] == own.split("\r\n")
     added = [line.split()[1] for line in lines if line.startswith("  # ")]
     assert added == ["HR:", "'ftp.example.com':", "mail:"]
+
+
+def test_no_password_that_a_package_spells_out_reaches_the_report(tmp_path, duckdb_url, capsys):
+    package_file(tmp_path, [sql("SELECT CAST('marked-1' AS datetime)")], "child", globals={"Pwd": "marked-1"})
+    steps = [
+        {"execute_package": {"package": "child"}},
+        sql("DECLARE @password char SET @password = 'marked-2' COLLATE Other AT TIME ZONE 'UTC'"),
+        {
+            "dynamic_properties": {
+                "assignments": [{"target": "connections.db.password", "value": r"C:\marked-3"}]
+            }
+        },
+        script(r'CreateObject("Scripting.FileSystemObject").GetFile "C:\LOAD.EXE /P marked-4"'),
+        script(r'CreateObject("Scripting.FileSystemObject").GetFile "C:\Sales -final.xls"'),
+    ]
+    file = package_file(tmp_path, steps, description="Log in with UID=a;PWD=marked-5;")
+    page = tmp_path / "a.html"
+    main(["check", str(file), "--json", "--html", str(page), "--server", f"OLD={duckdb_url}"])
+    for shown in (capsys.readouterr().out, page.read_text()):
+        assert ("marked" in shown, shown.count("***") > 3, "LOAD.EXE" in shown) == (False, True, True)
+        assert "Sales -final.xls" in shown

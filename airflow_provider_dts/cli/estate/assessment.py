@@ -15,9 +15,11 @@ from airflow_provider_dts.checks.package import find_problems, holds_together
 from airflow_provider_dts.checks.schedules import schedule_words
 from airflow_provider_dts.checks.unchecked import not_connected
 from airflow_provider_dts.checks.verdicts import cause_of
+from airflow_provider_dts.cli.estate.passwords import passwords_of
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.base import LoadError, Problem
 from airflow_provider_dts.model.package import Package
+from airflow_provider_dts.secrets import Secrets
 from airflow_provider_dts.workflow.deployment import Deployment
 
 if TYPE_CHECKING:
@@ -34,11 +36,13 @@ class Assessment(NamedTuple):
     children: Sequence[Path] = ()
     schedules: Sequence[str] = ()
     job: str | None = None
+    description: str = ""
 
 
 class Assessor:
     def __init__(self, *, connect: bool) -> None:
         self._of_children: dict[Path | str, list[Problem]] = {}
+        self._secrets = Secrets()
         self._live: LiveCheck | None = None
         if connect:
             from airflow_provider_dts.checks.live import walk  # It imports the pump and the translator.
@@ -46,6 +50,27 @@ class Assessor:
             self._live = walk.LiveCheck()
 
     def assess(self, file: Path, package: Package, deployment: Deployment) -> Assessment:
+        """Return what is found, without the passwords that it may quote from the package or a child."""
+        self._learn_passwords(package)
+        found, mask = self._assess(file, package, deployment), self._secrets.mask
+        return found._replace(
+            problems=[each._replace(message=mask(each.message)) for each in found.problems],
+            needs=[
+                each._replace(name=mask(each.name)) if each.section == "paths" else each
+                for each in found.needs
+            ],
+            resources=[
+                each._replace(name=mask(each.name)) if each.kind == "file" else each
+                for each in found.resources
+            ],
+            description=mask(package.description),
+        )
+
+    def _learn_passwords(self, package: Package) -> None:
+        for password in passwords_of(package):
+            self._secrets.add(password)
+
+    def _assess(self, file: Path, package: Package, deployment: Deployment) -> Assessment:
         settings = deployment.settings
         own = settings.of(*package.aliases)
         if own.origin.problems or not holds_together(package):
@@ -75,6 +100,7 @@ class Assessor:
     def _child_problems(self, child: Package, deployment: Deployment) -> list[Problem]:
         if (file := child.origin.file or child.name) not in self._of_children:
             self._of_children[file] = []  # It may run itself.
+            self._learn_passwords(child)
             try:
                 self._of_children[file] = self._problems(child, deployment)
             except LoadError as error:

@@ -47,7 +47,7 @@ def _package(result: Assessment) -> Json:
     return {
         "file": str(result.file),
         "name": package and package.name,
-        "description": package.description if package else "",
+        "description": result.description,
         "verdict": VERDICTS[severity].key,
         "reason": next(
             (cause_of(each) for each in result.problems if each.severity == severity != "note"), None
