@@ -30,7 +30,10 @@ def command_problems(package: Package, deployment: Deployment) -> Iterator[Probl
                 # A program is named without its arguments, which may hold a password.
                 message = where + (f"The step starts {text}. {UNLIMITED}" if kind == "program" else text)
                 doubt: Severity = "unchecked" if kind == "unknown" else "warning"
-                severity = severity_of(package, name) if kind in ("refused", "missing") else doubt
+                # A script can catch the error of a missing program, but not a refusal.
+                is_caught = line and any(facts_of(each).handles_errors for _, each in step.scripts)
+                fails = kind == "refused" or (kind == "missing" and not is_caught)
+                severity = severity_of(package, name) if fails else doubt
                 yield package.origin.problem(("steps", name, *within), message, severity, text_line=line)
 
 

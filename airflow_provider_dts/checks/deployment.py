@@ -22,12 +22,14 @@ from airflow_provider_dts.checks.schedules import recipient_problems, schedule_p
 from airflow_provider_dts.checks.unbound_reach import escapes
 from airflow_provider_dts.checks.unchecked import unchecked_parts
 from airflow_provider_dts.errors import DtsError, did_you_mean
-from airflow_provider_dts.model.base import Problem
+from airflow_provider_dts.model.base import Problem, Severity
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.settings import SETTINGS_FILE
 from airflow_provider_dts.runtime.bindings import Address, Binder
 from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.services.mail import mail_mistakes
+from airflow_provider_dts.sqltext.batches import marker_offsets, replace_markers
+from airflow_provider_dts.stores.endpoint import Endpoint
 from airflow_provider_dts.tasks.send_mail import mail_of
 from airflow_provider_dts.workflow.deployment import Deployment
 from airflow_provider_dts.workflow.groups import find_groups
@@ -79,11 +81,20 @@ def _script_sql_problems(package: Package, name: str, binder: Binder) -> Iterato
             if len(found := script_connections(script)) == 1 and not found[0].native_sql:
                 endpoint = binder.endpoint(Address("", found[0], found[0]))
                 for sql, line in facts_of(script).sql:
-                    for _, message, severity in tsql_problems(sql, endpoint):
+                    for _, message, severity in _ado_problems(sql, endpoint):
                         sure = severity_of(package, name) if severity == "error" else severity
                         yield package.origin.problem(
                             ("steps", name, *within, "code"), message, sure, text_line=line
                         )
+
+
+def _ado_problems(sql: str, endpoint: Endpoint) -> list[tuple[int, str, Severity]]:
+    """Return the problems of a script's SQL, in which a `?` may be an output, and so a variable."""
+    found = list(tsql_problems(sql, endpoint))
+    if found and (count := len(marker_offsets(sql))):
+        with_variables = "DECLARE @ado int " + replace_markers(sql, ["@ado"] * count, native=False)
+        return min(found, list(tsql_problems(with_variables, endpoint)), key=len)
+    return found
 
 
 def _unmet_needs(package: Package, binder: Binder) -> Iterator[Problem]:

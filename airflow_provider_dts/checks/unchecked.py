@@ -13,7 +13,8 @@ from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.model.targets import GlobalTarget, PasswordTarget, find_target
 from airflow_provider_dts.model.tasks.row_task import RowTask
 from airflow_provider_dts.model.transformations import CustomTransformation, ReadFile
-from airflow_provider_dts.scripting.facts import facts_of
+from airflow_provider_dts.scripting.facts import facts_of, package_facts
+from airflow_provider_dts.workflow.known_globals import globals_in
 from airflow_provider_dts.workflow.transaction.membership import joiners
 
 _REHEARSE = "Rehearse it with `dts run`."
@@ -45,11 +46,11 @@ def not_connected(package: Package) -> Iterator[Problem]:
         yield Problem(message, package.origin.file, severity="unchecked")
 
 
-def lacking_settings(settings: RunSettings, *, dates: bool, numbers: bool) -> str:
+def lacking_settings(settings: RunSettings, *, dates: bool, numbers: bool, years: bool = False) -> str:
     """Name the settings without which some text is refused, on its way to a date or a number."""
     lacking = ["`locale`"] * ((dates or numbers) and not settings.locale)
     return " and ".join(
-        lacking + ["`two_digit_year_cutoff`"] * (dates and not settings.two_digit_year_cutoff)
+        lacking + ["`two_digit_year_cutoff`"] * ((dates or years) and not settings.two_digit_year_cutoff)
     )
 
 
@@ -68,6 +69,13 @@ def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, 
             yield place, None, "Only a run can tell whether a script reaches LoadPicture, which is refused."
         if package.explicit_globals and facts.may_use("globalvariables", "globals"):
             yield place, None, "Only a run can tell whether each global that a script uses is declared."
+        for name, line in dict(reversed(facts.needed_globals)).items():
+            if not _may_be_set(package, name):
+                yield (
+                    place,
+                    line,
+                    f"Only a run can tell whether a global that is not declared is set. It is {name!r}.",
+                )
         if lines := [line for keys in facts.column_keys.values() for text, line in keys if not text]:
             yield place, lines[0], "A script works out the name of a column or lookup while it runs."
     for index, assignment in enumerate(
@@ -96,13 +104,22 @@ def _in_step(package: Package, step: Step) -> Iterator[tuple[Place, int | None, 
             yield (kind, "transformations", index), None, "The rows name the files that are read."
 
 
+def _may_be_set(package: Package, name: str) -> bool:
+    return (
+        name in package.globals
+        or name in globals_in(package, only_set=True)
+        or any(each.may_create_global(name) for each in package_facts(package))
+    )
+
+
 def _lacked_by(script: ScriptText, settings: RunSettings) -> str:
     facts = facts_of(script)
-    reads_dates, reads_numbers = (
-        facts.may_use("CDate", "DateValue", "IsDate"),
-        facts.may_use("CDbl", "CSng", "CCur"),
+    return lacking_settings(
+        settings,
+        dates=facts.may_use("CDate", "DateValue", "IsDate"),
+        numbers=facts.may_use("CDbl", "CSng", "CCur"),
+        years=facts.may_use("DateSerial"),
     )
-    return lacking_settings(settings, dates=reads_dates, numbers=reads_numbers)
 
 
 def _sets_only_a_value(package: Package, target: str) -> bool:

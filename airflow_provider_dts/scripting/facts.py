@@ -63,6 +63,17 @@ class ScriptFacts(Reach):
         return self._is_opaque or any(word.search(text) for text, _ in self.strings)
 
     @property
+    def needed_globals(self) -> list[Mention]:
+        return self._outline.needed_globals
+
+    def may_create_global(self, name: str) -> bool:
+        """Say whether it names the global other than in a read that needs it."""
+        named, read = (
+            [each.text for each in them].count(name) for them in (self.strings, self.needed_globals)
+        )
+        return self._is_opaque or named > read
+
+    @property
     def reaches_package(self) -> bool:
         """Say whether it may read or change the package's own steps, tasks and connections."""
         return self._is_opaque or self._outline.reaches_package

@@ -5,7 +5,7 @@ import pytest
 from airflow_provider_dts import run_package
 from airflow_provider_dts.checks.live import origins
 from tests.support import postgres
-from tests.support.checking import TABLES, check, package_file, pump, sql
+from tests.support.checking import TABLES, check, package_file, pump, script, sql
 from tests.support.packages import query, write
 
 NAMES = """
@@ -23,6 +23,14 @@ BULK = {
     "code_page": "65001",
 }
 REFUSED = "Sorting the nvarchar 'ｱ' cannot be translated from T-SQL. It is in "
+TRIM = {"type": "trim", "source": "day", "destination": "day"}
+TO_DATE = TRIM | {"type": "date_time"}
+TO_TEXT = TO_DATE | {"destination": "name", "output_format": "yyyy"}
+ASSIGN = {
+    "type": "script",
+    "code": 'Function Main\nDTSDestination("day") = DTSSource("day")\nMain = 1\nEnd Function',
+}
+TOTALS = "name,n\na,1\nb,2\nTotal,3\n"
 
 # Each has the steps, the file that they may read, the verdict, and a part of what is said.
 VALUES = [
@@ -49,6 +57,22 @@ VALUES = [
     ([sql("SELECT CAST(born AS datetime) FROM latin")], "", "not_fully_checked", 'the text "born"'),
     ([pump("days")], "day\n01/02/2004\n", "cannot_run", "Set `locale`"),
     ([pump("days")], "day\n01/15/35\n", "cannot_run", "Set `two_digit_year_cutoff`"),
+    ([pump("days", transformations=[TRIM])], "day\n 01/02/2004\n", "cannot_run", "Set `locale`"),
+    ([pump("days", transformations=[TO_DATE])], "day\n01/02/2004\n", "cannot_run", "Set `locale`"),
+    ([pump("empty", transformations=[TO_TEXT])], "day\n01/02/2004\n", "cannot_run", "Set `locale`"),
+    ([pump("empty", transformations=[TO_TEXT])], "day\n01/15/35\n", "cannot_run", "Set `two_digit"),
+    ([pump("empty", transformations=[TO_TEXT])], "day\n01/15/2004\n", "runs_as_is", ""),
+    ([pump("days", transformations=[ASSIGN])], "day\n01/15/35\n", "has_warnings", "Set `two_digit"),
+    ([pump("days", transformations=[ASSIGN])], "day\n01/15/04\n", "runs_as_is", ""),
+    ([script("x = DateSerial(35, 1, 1)")], "", "not_fully_checked", "Set `two_digit"),
+    ([pump("empty", columns={"name": "name"})], TOTALS, "cannot_run", "Set `footer_rows`"),
+    ([pump("empty", columns={"name": "name"}, last_row=2)], TOTALS, "runs_as_is", ""),
+    (
+        [{"bulk_insert": BULK | {"table": "kana", "field_terminator": ","}}],
+        TOTALS,
+        "cannot_run",
+        "Set `footer_rows`",
+    ),
     ([pump("days")], "day\n01/02/2004\n01/15/2004\n", "runs_as_is", ""),
     ([EMPTY, pump("empty"), SORT], "name\nÅsa\n", "runs_as_is", ""),
     ([sql("SELECT name FROM kana ORDER BY code")], "", "runs_as_is", ""),
@@ -85,6 +109,8 @@ def test_rows_that_are_not_read_count_only_where_they_could_matter(tmp_path, duc
 
     assert "Not all of latin.name was read" in said(sql("SELECT * FROM latin ORDER BY name"))[1]
     assert said(sql("SELECT * FROM latin ORDER BY born"))[0] == "runs_as_is"
+    file = package_file(tmp_path, [pump("empty")], feed="name\na\nb\n")
+    assert "a long file ends in totals" in check(capsys, file, duckdb_url, "--connect")[1]
     to_days = pump("days", source_sql="SELECT born AS day FROM latin")
     assert "Set `locale` and `two_digit_year_cutoff`" in said(to_days)[1]
     write(tmp_path / "dts-settings.yaml", "dts_settings: 1\nlocale: en-GB\ntwo_digit_year_cutoff: 2029")

@@ -239,3 +239,28 @@ def test_a_wait_for_a_branch_that_may_not_get_to_commit(tmp_path, capsys, commit
     ]
     file = package_file(tmp_path, steps, max_concurrent_steps=slots)
     assert check(capsys, file, "postgresql://127.0.0.1/never_opened")[0] == verdict
+
+
+def python(line):
+    return {"script": {"language": "python", "code": f"def main(dts): {line}"}}
+
+
+def test_a_global_that_python_reads_must_come_from_somewhere(tmp_path, duckdb_url, capsys):
+    read, make = python("dts.log(dts.globals['Day'])"), python("dts.globals['Day'] = 1")
+    for steps, verdict in (([read], "not_fully_checked"), ([make, read], "runs_as_is")):
+        assert check(capsys, file := package_file(tmp_path, steps), duckdb_url, "--connect")[0] == verdict
+        assert (run_package(file, servers={"OLD": duckdb_url}).first_error is None) == (steps != [read])
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ('CreateObject("WScript.Shell").Run "absent.exe"', "cannot_run"),
+        ('On Error Resume Next : CreateObject("WScript.Shell").Run "absent.exe"', "has_warnings"),
+        ('c.ActiveConnection = "Server=OLD" : c.CommandText = "SELECT ? = 5"', "not_fully_checked"),
+        ('c.ActiveConnection = "Server=OLD" : c.CommandText = "SELECT ? FOR XML RAW"', "cannot_run"),
+    ],
+)
+def test_what_a_script_can_get_past_is_no_error(tmp_path, duckdb_url, capsys, line, verdict):
+    file = package_file(tmp_path, [script(f'Set c = CreateObject("ADODB.Command") : {line}')])
+    assert check(capsys, file, duckdb_url)[0] == verdict

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -13,13 +14,24 @@ from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.locales import locale_of
 from airflow_provider_dts.model.tasks.data_driven_query import DataDrivenQuery
 from airflow_provider_dts.model.tasks.row_task import RowTask
-from airflow_provider_dts.model.transformations import Copy, ScriptTransformation, WriteFile
-from airflow_provider_dts.pump.declared import destination_of, own_map, paired
+from airflow_provider_dts.model.transformations import (
+    ChangeCase,
+    Copy,
+    DateTimeString,
+    Middle,
+    ScriptTransformation,
+    Trim,
+    WriteFile,
+)
+from airflow_provider_dts.pump.casts.conversion import BeforeCast
+from airflow_provider_dts.pump.declared import ColumnMap, destination_of, own_map, paired
 from airflow_provider_dts.pump.destination import find_target
 from airflow_provider_dts.pump.expected import expected_columns
 from airflow_provider_dts.pump.mapping import ColumnFinder, map_columns
 from airflow_provider_dts.pump.stages.base import Feed
 from airflow_provider_dts.pump.target import Target
+from airflow_provider_dts.pump.transformations.date_time import DateTimeFormats
+from airflow_provider_dts.pump.transformations.strings import change_strings
 from airflow_provider_dts.scripting.facts import facts_of
 from airflow_provider_dts.sqltext.names import parse_table_name
 from airflow_provider_dts.stores.base import Column, Table
@@ -82,15 +94,14 @@ def target_of(
 
 
 def check_columns(task: RowTask, source: pa.Schema, target: Target, findings: StepFindings) -> list[Feed]:
-    """Return the plain copies. Raise for a column that the task lists and that is not there."""
+    """Return the conversions that no script makes. Raise for a listed column that is not there."""
     origin = ColumnFinder(source.names, "The source", "")
     table, feeds, filled = Table(target.table.sql_name, target.columns), list[Feed](), set[str]()
-    copies = (own_map(task), *(paired(each) for each in task.transformations if isinstance(each, Copy)))
-    for pairs in filter(None, copies):
+    for pairs, change in _copies(task):
         links = map_columns(source.names, table, pairs, keep_identity=target.options.keep_identity)
         filled.update(column.name for _, column in links)
         if all(column.type != pa.null() for _, column in links):
-            feeds += target.conversions(source, pairs).feeds
+            feeds += target.conversions(source, pairs, change).feeds
     for index, each in enumerate(task.transformations):
         for name in each.source:
             origin.find(name)
@@ -106,6 +117,19 @@ def check_columns(task: RowTask, source: pa.Schema, target: Target, findings: St
     else:
         _check_required(target, filled, findings)
     return feeds
+
+
+def _copies(task: RowTask) -> Iterator[tuple[ColumnMap, BeforeCast | None]]:
+    """Yield the columns whose text goes on to a conversion, with what is done to it first."""
+    if pairs := own_map(task):
+        yield pairs, None
+    for each in task.transformations:
+        if isinstance(each, Copy):
+            yield paired(each), None
+        elif isinstance(each, ChangeCase | Trim | Middle):
+            yield paired(each), partial(change_strings, each)
+        elif isinstance(each, DateTimeString) and not each.input_format:
+            yield paired(each), partial(DateTimeFormats(each).change, to_text=False)
 
 
 def _arrow_type(type_: SqlType) -> pa.DataType:

@@ -7,6 +7,7 @@ from pathlib import Path
 from airflow_provider_dts.checks.inventory import step_files
 from airflow_provider_dts.checks.live.findings import StepFindings
 from airflow_provider_dts.checks.live.opening import Opener
+from airflow_provider_dts.checks.live.origins import Read, take_sample
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.runtime.bindings import Binder
@@ -33,6 +34,17 @@ def check_files(step: Step, binder: Binder, opener: Opener, findings: StepFindin
             opener.try_mail(binder, step.send_mail.profile)
         for file in missing_files(step.ftp, binder) if step.ftp and not step.ftp.from_folder else ():
             findings.fault(f"The FTP site has no file {file}.", None, "files")
+
+
+def check_rows(read: Read, last_row: int | None, footer_rows: int | None, findings: StepFindings) -> None:
+    """Report what ends the reading of a text file or sheet, such as a last row that looks like totals."""
+    sample = take_sample(read)
+    if last_row and last_row <= sum(map(len, sample.batches)):
+        return
+    if sample.error:
+        findings.fault(str(sample.error), None, "files")
+    elif not sample.is_whole and footer_rows is None:
+        findings.unchecked("Only a run can tell whether a long file ends in totals. Set `footer_rows`.")
 
 
 def will_write(path: Path, findings: StepFindings) -> None:

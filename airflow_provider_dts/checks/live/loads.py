@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from airflow_provider_dts.checks.live.catalog import ForeseenCatalog
 from airflow_provider_dts.checks.live.columns import check_columns, foreseen_table, target_of
+from airflow_provider_dts.checks.live.files import check_rows
 from airflow_provider_dts.checks.live.findings import StepFindings
 from airflow_provider_dts.checks.live.notations import check_notations
 from airflow_provider_dts.checks.live.origins import Origin, Read, note_added, origins_of
@@ -123,6 +124,8 @@ def check_bulk_insert(
     rows = None if findings.foresight.is_made(file.path) else read
     with read() as first:
         columns = own_columns(first.schema)
+    if rows:
+        check_rows(rows, pump.last_row, bulk.footer_rows, findings)
     note_loaded(pump, {}, Origin(file.path.name, rows), catalog)
     check_load(pump, columns, rows, catalog, binder, findings)
 

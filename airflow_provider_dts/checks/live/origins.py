@@ -28,6 +28,8 @@ Read = Callable[[], AbstractContextManager[pa.RecordBatchReader]]
 class Sample(NamedTuple):
     batches: list[pa.RecordBatch]
     is_whole: bool
+    error: DtsError | None = None
+    """What ended the reading."""
 
 
 def take_sample(read: Read | None) -> Sample:
@@ -42,8 +44,8 @@ def take_sample(read: Read | None) -> Sample:
                 rows, size = rows + batch.num_rows, size + batch.nbytes
                 if rows > SAMPLE_ROWS or size > SAMPLE_BYTES:
                     return Sample(batches, is_whole=False)
-    except DtsError:
-        return Sample(batches, is_whole=False)
+    except DtsError as error:
+        return Sample(batches, is_whole=False, error=error)
     return Sample(batches, is_whole=True)
 
 

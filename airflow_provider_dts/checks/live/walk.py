@@ -16,7 +16,7 @@ from airflow_provider_dts.checks.live import loads
 from airflow_provider_dts.checks.live.catalog import ForeseenCatalog, database_key, in_database
 from airflow_provider_dts.checks.live.columns import schema_of
 from airflow_provider_dts.checks.live.doubts import note_trigger
-from airflow_provider_dts.checks.live.files import check_files, check_sql_on_file, will_write
+from airflow_provider_dts.checks.live.files import check_files, check_rows, check_sql_on_file, will_write
 from airflow_provider_dts.checks.live.findings import StepFindings
 from airflow_provider_dts.checks.live.foresight import Foresight
 from airflow_provider_dts.checks.live.opening import Opener
@@ -213,6 +213,8 @@ class _Walk:
         said = len(findings.problems)
         columns, read = self._check_source(step, task, findings)
         source, destination = self._sessions.get(task.source), self._sessions.get(task.destination)
+        if read and source and source.endpoint.scheme in ("text", "excel"):
+            check_rows(read, task.last_row, source.endpoint.footer_rows, findings)
         if not destination:
             return
         with self._noting(findings, destination):

@@ -43,6 +43,8 @@ class Outline:
     """Each literal that is assigned to something, after the name or key of that thing."""
     labelled_globals: list[tuple[str, str]] = field(default_factory=list)
     """Each global after the text that introduces its value: `pwd=` for both `"pwd=" & g` and `pwd = g`."""
+    needed_globals: list[Mention] = field(default_factory=list)
+    """Each read of a global that fails if there is none. VBScript and JScript would create it."""
     prog_ids: list[Mention] = field(default_factory=list)
     """Of the objects that it creates. The text is empty if only a run can tell it."""
     programs: list[Mention] = field(default_factory=list)

@@ -63,6 +63,8 @@ def outline_of(tree: ast.Module) -> Outline:
                 explained.add(id(inner))
             case ast.Subscript(slice=ast.Constant() | ast.Name()):
                 explained.add(id(node.value))
+                if _label(node.value) == "globals" and isinstance(node.ctx, ast.Load) and _label(node):
+                    outline.needed_globals.append(Mention(_label(node), node.lineno))
             case ast.Constant(value=str(text)) if id(node) not in explained:
                 outline.strings.append(Mention(text, node.lineno))
             case ast.Name():
