@@ -264,3 +264,15 @@ def test_a_global_that_python_reads_must_come_from_somewhere(tmp_path, duckdb_ur
 def test_what_a_script_can_get_past_is_no_error(tmp_path, duckdb_url, capsys, line, verdict):
     file = package_file(tmp_path, [script(f'Set c = CreateObject("ADODB.Command") : {line}')])
     assert check(capsys, file, duckdb_url)[0] == verdict
+
+
+def test_a_later_call_meets_the_catalog_as_it_is_by_then(tmp_path, duckdb_url, capsys):
+    query(duckdb_url, f"{TABLES} EXEC ('CREATE PROC clear AS DELETE copies')")
+    package_file(tmp_path, [sql("DELETE copies")], "child")
+    call = {"execute_package": {"package": "child"}}
+    for steps, verdict in (
+        ([call] * 7, "runs_as_is"),
+        ([call, sql("DROP TABLE copies"), call], "cannot_run"),
+        ([sql("EXEC clear " * 6 + "DROP TABLE copies EXEC clear")], "cannot_run"),
+    ):
+        assert check(capsys, package_file(tmp_path, steps), duckdb_url, "--connect")[0] == verdict

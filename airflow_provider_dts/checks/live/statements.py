@@ -34,7 +34,7 @@ from airflow_provider_dts.tsql.types import Family, SqlType
 from airflow_provider_dts.workflow.transaction.membership import joins
 
 _MOST_CALLS = 5
-"""How many calls of one procedure are followed. Nested calls would otherwise multiply."""
+"""How many calls of one procedure are followed between changes to the catalog, as nested calls multiply."""
 
 
 class SqlCheck:
@@ -181,6 +181,8 @@ class SqlCheck:
                 foresee(statement, catalog, context)
         if isinstance(statement, st.CreateView):
             note_view(statement, nodes, refusals, catalog)
+        if isinstance(statement, st.Definition) and not self._inside:
+            self._calls.clear()
         if changed := changed_table(statement):
             catalog.foresight.note_unsure(catalog.key(changed), is_unsure=self._is_unsure)
         for name in functions:

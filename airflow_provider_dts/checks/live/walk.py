@@ -40,6 +40,8 @@ from airflow_provider_dts.workflow.graph import in_order, predecessors
 from airflow_provider_dts.workflow.transaction.membership import joins
 
 _SOURCE_SQL = ("source_sql",)
+_MOST_WALKS = 5
+"""How many runs of one child are followed, as nested runs multiply."""
 
 
 class LiveCheck:
@@ -60,16 +62,17 @@ class _Walk:
         deployment: Deployment,
         opener: Opener,
         foresight: Foresight,
-        walked: dict[Path | str, int],
+        walked: dict[Path | str, list[int]],
     ) -> None:
-        """`walked` has the steps of each package that has been met, as a child is followed only once."""
+        """`walked` has the steps of each run of each package, or 0 for a run that has not ended."""
         self._package, self._deployment, self._binder = package, deployment, deployment.binder(package)
         self._opener, self._foresight, self._walked = opener, foresight, walked
         self._sessions: dict[str, ForeseenCatalog] = {}
 
     def problems(self) -> list[Problem]:
         package, foresight = self._package, self._foresight
-        self._walked[package.origin.file or package.name] = start = foresight.sight
+        start, runs = foresight.sight, self._walked.setdefault(package.origin.file or package.name, [])
+        runs.append(0)
         before, may_be_changed = predecessors(package), changeable(package)
         sights: dict[str, int] = {}
         problems: list[Problem] = []
@@ -81,16 +84,16 @@ class _Walk:
                 continue  # It never runs.
             foresight.begin(name, reduce(or_, (sights.get(each, 0) for each in before[name]), start))
             self._check_step(step, StepFindings(package, name, foresight, may_be_changed, problems))
-            problems += child_problems(package, name, self._deployment, self._walk_child)
+            problems += child_problems(package, name, self._deployment, partial(self._walk_child, step))
             sights[name] = foresight.sight
-        self._walked[package.origin.file or package.name] = foresight.sight = reduce(
-            or_, sights.values(), start
-        )
+        runs[-1] = foresight.sight = reduce(or_, sights.values(), start)
         return problems
 
-    def _walk_child(self, child: Package, deployment: Deployment) -> list[Problem]:
-        if (key := child.origin.file or child.name) in self._walked:
-            self._foresight.sight |= self._walked[key]
+    def _walk_child(self, step: Step, child: Package, deployment: Deployment) -> list[Problem]:
+        runs = self._walked.get(child.origin.file or child.name)
+        # A script or a command may name one child in several branches, of which only one runs.
+        if runs and not (runs[-1] and step.execute_package and len(runs) < _MOST_WALKS):
+            self._foresight.sight |= runs[-1]
             return []
         return _Walk(child, deployment, self._opener, self._foresight, self._walked).problems()
 
