@@ -30,6 +30,8 @@ ASSIGN = {
     "type": "script",
     "code": 'Function Main\nDTSDestination("day") = DTSSource("day")\nMain = 1\nEnd Function',
 }
+LOOK = ASSIGN | {"code": 'Function Main\nx = DTSLookups("q").Execute(DTSSource(1))\nMain = 1\nEnd Function'}
+LOOKUPS = {"q": {"connection": "db", "sql": "SELECT COUNT(*) FROM latin WHERE born < ?"}}
 TOTALS = "name,n\na,1\nb,2\nTotal,3\n"
 
 # Each has the steps, the file that they may read, the verdict, and a part of what is said.
@@ -54,6 +56,8 @@ VALUES = [
     ([EMPTY, pump("empty"), SORT], "name\nｱ\n", "has_warnings", REFUSED + "feed.csv"),
     ([EMPTY, {"bulk_insert": BULK}, SORT], "ｱ\n", "has_warnings", REFUSED + "feed.csv"),
     ([EMPTY, pump("empty", source_sql="SELECT name FROM kana"), SORT], "", "has_warnings", "kana.name"),
+    ([pump("copies", transformations=[LOOK], lookups=LOOKUPS)], "name\néｱｲ\n", "has_warnings", REFUSED),
+    ([pump("copies", transformations=[LOOK], lookups=LOOKUPS)], "name\né\n", "runs_as_is", ""),
     ([sql("SELECT CAST(born AS datetime) FROM latin")], "", "not_fully_checked", 'the text "born"'),
     ([pump("days")], "day\n01/02/2004\n", "cannot_run", "Set `locale`"),
     ([pump("days")], "day\n01/15/35\n", "cannot_run", "Set `two_digit_year_cutoff`"),
@@ -93,7 +97,7 @@ VALUES = [
 
 
 def test_text_that_would_be_refused(tmp_path, duckdb_url, capsys):
-    query(duckdb_url, NAMES)
+    query(duckdb_url, NAMES + TABLES)
     for steps, feed, verdict, message in VALUES:
         found, said = check(capsys, file := package_file(tmp_path, steps, feed=feed), duckdb_url, "--connect")
         assert (found, message in said, "ｲ" in said) == (verdict, True, False), (steps, said)

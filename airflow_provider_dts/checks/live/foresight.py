@@ -17,13 +17,15 @@ class Foresight:
     def __init__(self) -> None:
         self.sight = 0
         """The current step, and those that are sure to have ended before it."""
+        self.row_origins: list[Any] = []
+        """Where the text in the current step's rows comes from, if it pumps any."""
         self._names: list[str] = []
         self._changes = defaultdict[Hashable, list[tuple[int, Any]]](list)
         self._makers = defaultdict[Hashable, int](int)
 
     def begin(self, step: str, after: int) -> None:
         self._names.append(step)
-        self.sight = after | self._bit
+        self.sight, self.row_origins = after | self._bit, []
 
     def record(self, key: Hashable, made: object) -> None:
         """Note what the current step makes under a key. None says that it drops what is there."""

@@ -20,7 +20,7 @@ from airflow_provider_dts.checks.live.origins import (
 )
 from airflow_provider_dts.checks.live.views import columns_named, tables_named, view_of
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.tsql.problems import refusal
+from airflow_provider_dts.tsql.problems import UntranslatableError, refusal
 from airflow_provider_dts.tsql.render.context import LateRefusal
 from airflow_provider_dts.tsql.render.dialects import quote
 from airflow_provider_dts.tsql.syntax import statements as st
@@ -92,6 +92,22 @@ def check_view_text(name: TableName, catalog: ForeseenCatalog, findings: StepFin
         _report(each, origins_of(catalog, name, None), catalog, findings)
 
 
+def check_parameter_text(
+    refusal_with: Callable[[str], UntranslatableError | None], findings: StepFindings
+) -> None:
+    """Try a row task's query with the unusual characters in its source, as any may become a parameter."""
+    for origin in findings.foresight.row_origins:
+        characters = "".join(sorted(each for each in set().union(*origin.words) if not each.isascii()))
+        if characters and refusal_with(characters) and not refusal_with("x"):
+            for error in filter(None, map(refusal_with, characters)):
+                _warn(error.cause, origin, findings)
+                return
+
+
+def _warn(cause: str, origin: Origin, findings: StepFindings) -> None:
+    findings.warning(f"{cause} It is in {origin.label}, and fails the statement if it gets there.")
+
+
 def _takes_every_row(delete: st.Delete, catalog: ForeseenCatalog) -> bool:
     return not (catalog.session.row_limit or any(map(delete.source.args.get, ("from_", "joins", "where"))))
 
@@ -113,8 +129,7 @@ def _report(
     if rows and (not refuses or refuses(_PLAIN_TEXT)):
         findings.unchecked(doubt)
     elif found := refuses and next(_culprits(origins, refuses), None):
-        cause = refusal(f"{construct} {found[0]!r}").cause
-        findings.warning(f"{cause} It is in {found[1].label}, and fails the statement if it gets there.")
+        _warn(refusal(f"{construct} {found[0]!r}").cause, found[1], findings)
     # What a western varchar could hold on the old server is never refused.
     elif (text.type.is_unicode or not catalog.dialect.code_page.is_western) and (
         unread := next((each for each in rows if not each.is_whole), None)

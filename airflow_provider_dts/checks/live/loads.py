@@ -66,8 +66,9 @@ def source_columns(task: RowTask, source: ForeseenCatalog, read: Read | None) ->
 def note_loaded(
     task: RowTask, sessions: Mapping[str, ForeseenCatalog], file: Origin | None, destination: ForeseenCatalog
 ) -> None:
-    """Note whose text the task puts into its table: that of its source, and of its lookups."""
-    if not destination.translates:
+    """Note whose text the task gives to its table and its queries: its source's, and its lookups'."""
+    queried = (sessions.get(each.connection) for each in task.lookups.values())
+    if not any(each and each.translates for each in (destination, *queried)):
         return
     origins = [file] if file else []
     for use in task.connection_uses():
@@ -83,7 +84,9 @@ def note_loaded(
                 for name in names
                 for each in origins_of(catalog, name, words_in(use.sql) if use.sql else None)
             ]
-    note_added(destination, parse_table_name(destination_of(task)[0]), origins)
+    destination.foresight.row_origins = origins
+    if destination.translates:
+        note_added(destination, parse_table_name(destination_of(task)[0]), origins)
 
 
 def check_load(

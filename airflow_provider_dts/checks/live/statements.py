@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import exp
 
@@ -13,7 +14,7 @@ from airflow_provider_dts.checks.live.catalog import ForeseenCatalog
 from airflow_provider_dts.checks.live.definitions import changed_table, foresee
 from airflow_provider_dts.checks.live.doubts import doubts, note_trigger
 from airflow_provider_dts.checks.live.findings import StepFindings
-from airflow_provider_dts.checks.live.late_refusals import TextFlow, check_view_text
+from airflow_provider_dts.checks.live.late_refusals import TextFlow, check_parameter_text, check_view_text
 from airflow_provider_dts.checks.live.views import check_view, note_view, tables_named, views_under
 from airflow_provider_dts.errors import DtsError, HarmlessDdlError, UnsupportedError
 from airflow_provider_dts.sqltext.batches import split_batches
@@ -284,24 +285,33 @@ def _plan_connected(
     is_sure: bool,
 ) -> None:
     """Translate again as a run would, with stand-ins for the values, for the refusals that this adds."""
+    refusal_with = partial(_refusal_with, statement, context, program)
+    if error := refusal_with(None):
+        if is_sure:
+            raise error
+        findings.unchecked(f"Only a run can tell whether a statement can be translated. {error.cause}")
+    elif program.markers:
+        check_parameter_text(refusal_with, findings)
+
+
+def _refusal_with(
+    statement: st.Statement, context: Context, program: st.ParsedBatch, parameter: str | None
+) -> UntranslatableError | None:
     stand_ins = {Family.INTEGER: 1, Family.TEXT: "20010203"}
     variables: dict[str, object] = {
         name: stand_ins.get(each.family) for name, each in program.variables.items()
     }
+    parameters: list[object] = [parameter] * program.markers
     context.catalog.is_connected = True
     try:
-        plan(
-            statement,
-            replace(context, variables=variables, parameters=[None] * program.markers, late_refusals=[]),
-        )
+        plan(statement, replace(context, variables=variables, parameters=parameters, late_refusals=[]))
     except UntranslatableError as error:
-        if is_sure:
-            raise
-        findings.unchecked(f"Only a run can tell whether a statement can be translated. {error.cause}")
+        return error
     except DtsError:
         pass  # The stand-ins may be to blame.
     finally:
         context.catalog.is_connected = False
+    return None
 
 
 def _own_parts(statement: st.Statement) -> object:
