@@ -246,7 +246,7 @@ def python(line):
 
 
 def test_a_global_that_python_reads_must_come_from_somewhere(tmp_path, duckdb_url, capsys):
-    read, make = python("dts.log(dts.globals['Day'])"), python("dts.globals['Day'] = 1")
+    read, make = python("g = dts.globals; dts.log(g['Day'])"), python("dts.globals['Day'] = 1")
     for steps, verdict in (([read], "not_fully_checked"), ([make, read], "runs_as_is")):
         assert check(capsys, file := package_file(tmp_path, steps), duckdb_url, "--connect")[0] == verdict
         assert (run_package(file, servers={"OLD": duckdb_url}).first_error is None) == (steps != [read])

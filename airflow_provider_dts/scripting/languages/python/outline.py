@@ -63,8 +63,6 @@ def outline_of(tree: ast.Module) -> Outline:
                 explained.add(id(inner))
             case ast.Subscript(slice=ast.Constant() | ast.Name()):
                 explained.add(id(node.value))
-                if _label(node.value) == "globals" and isinstance(node.ctx, ast.Load) and _label(node):
-                    outline.needed_globals.append(Mention(_label(node), node.lineno))
             case ast.Constant(value=str(text)) if id(node) not in explained:
                 outline.strings.append(Mention(text, node.lineno))
             case ast.Name():
@@ -85,8 +83,18 @@ def outline_of(tree: ast.Module) -> Outline:
     members = {member.text for member in outline.members}
     outline.uses_globals, outline.reaches_package = "globals" in members, "package" in members
     outline.is_dynamic |= has_computed_member and outline.reaches_package
+    outline.needed_globals = _needed_globals(everything)
     _read_labelled_values(everything, outline)
     return outline
+
+
+def _needed_globals(nodes: list[ast.AST]) -> list[Mention]:
+    copies = (each for each in nodes if isinstance(each, ast.Assign) and _label(each.value) == "globals")
+    holders = {"globals", *(_label(target) for each in copies for target in each.targets)}
+    reads = (each for each in nodes if isinstance(each, ast.Subscript) and isinstance(each.ctx, ast.Load))
+    return [
+        Mention(_label(each), each.lineno) for each in reads if _label(each) and _label(each.value) in holders
+    ]
 
 
 def column_uses(tree: ast.Module) -> list[Use]:
