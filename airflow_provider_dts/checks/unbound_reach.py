@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from airflow_provider_dts.checks.commands import UNLIMITED
+from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.model.base import Place, Problem
 from airflow_provider_dts.model.package import Package
 from airflow_provider_dts.model.step import Step
 from airflow_provider_dts.scripting.facts import facts_of
-from airflow_provider_dts.sqltext.scan import count_line_ends, scan
+from airflow_provider_dts.sqltext.batches import split_batches
+from airflow_provider_dts.sqltext.scan import scan
+from airflow_provider_dts.tsql.syntax.references import linked_references
+from airflow_provider_dts.tsql.syntax.tokens import Token, TokenKind, tokenize
 
 _SERVER = "The bindings do not limit where that leads. Check it on the bound server."
-_PART = r"(?:\[(?:[^\]]|\]\]){1,128}+\]|\"[^\"]{1,128}+\"|[^\W\d][\w$#@]{0,127}+)"
-_IN_SQL = re.compile(
-    rf"""\b(?P<shell>xp_cmdshell)\b
-       | \b(?P<function>OPENQUERY|OPENROWSET|OPENDATASOURCE)\s*+\(
-       | (?:\b(?:FROM|JOIN|INTO|INSERT|UPDATE|DELETE|EXEC|EXECUTE)\b|(?P<listed>[,=]))\s*+
-         (?P<server>{_PART})\.{_PART}?\.{_PART}?\.{_PART}""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CLAUSE = re.compile(r"\b(SELECT|FROM|JOIN|WHERE|ON|SET|BY|HAVING|EXEC|EXECUTE)\b", re.IGNORECASE)
+_OTHER_SOURCES = ("OPENQUERY", "OPENROWSET", "OPENDATASOURCE")
 
 
 def escapes(package: Package) -> Iterator[Problem]:
@@ -54,22 +50,34 @@ def _in_scripts(step: Step) -> _Found:
         yield from ((place, line, message) for line, message in sorted(found, key=lambda each: each[0]))
 
 
-def _in_sql(sql: str) -> Iterator[tuple[int, str]]:
-    """Yield each way out of the SQL, with its line. Strings count too, as they may be dynamic SQL."""
-    code = "".join(
-        re.sub(r"[^\r\n]", " ", sql[start:end]) if kind == "comment" else sql[start:end]
-        for kind, start, end, _ in scan(sql)
-    )
-    line, position, clause = 1, 0, ""
-    for match in _IN_SQL.finditer(code):
-        start = match.start(match.lastgroup or 0)
-        line += count_line_ends(code, position, start)
-        clause = [clause, *_CLAUSE.findall(code, position, start)][-1].upper()
-        position = start
-        if match["shell"]:
-            yield line, f"The SQL starts a program on the server, with xp_cmdshell. {UNLIMITED}"
-        elif match["function"]:
-            yield line, f"The SQL reaches another data source, with {match['function'].upper()}. {_SERVER}"
-        # Elsewhere, four parts are database.owner.table.column.
-        elif not match["listed"] or (match["listed"] + clause).startswith((",FROM", ",JOIN", ",ON", "=EXEC")):
-            yield line, f"The SQL uses the linked server {match['server']}. {_SERVER}"
+def _in_sql(sql: str, first_line: int = 1) -> list[tuple[int, str]]:
+    """Return each way out of the SQL, with its line. Strings count too, as they may be dynamic SQL."""
+    try:
+        batches = dict.fromkeys(split_batches(sql) if _may_lead_out(sql) else ())
+        token_lists = [tokenize(_closed(text), first_line + line - 1) for text, line in batches]
+    except DtsError:  # It is past a limit of the reader.
+        return []
+    return sorted(each for tokens in token_lists for each in _in_batch(tokens))
+
+
+def _may_lead_out(sql: str) -> bool:
+    """Say so without tokens, as most text does not."""
+    return sql.count(".") >= 3 or any(map(sql.upper().__contains__, (*_OTHER_SOURCES, "XP_CMDSHELL")))
+
+
+def _in_batch(tokens: list[Token]) -> Iterator[tuple[int, str]]:
+    for token, following in pairwise(tokens):
+        if token.kind in (TokenKind.STRING, TokenKind.UNICODE):
+            yield from _in_sql(token.text, token.line)
+        elif token.is_name and token.text.lower() == "xp_cmdshell":
+            yield token.line, f"The SQL starts a program on the server, with xp_cmdshell. {UNLIMITED}"
+        elif token.word in _OTHER_SOURCES and following.word == "(":
+            yield token.line, f"The SQL reaches another data source, with {token.word}. {_SERVER}"
+    for each in linked_references(tokens):
+        yield each.line, f"The SQL uses the linked server {each.linked_server}. {_SERVER}"
+
+
+def _closed(piece: str) -> str:
+    """Return a piece of SQL that a script joins to others, with what it leaves open closed."""
+    opening = next((piece[span.start] for span in scan(piece) if not span.closed), "")
+    return piece + {"[": "]", "/": "*/"}.get(opening, opening)

@@ -12,7 +12,14 @@ from typing import Literal, NamedTuple
 from airflow_provider_dts.errors import DtsError
 from airflow_provider_dts.sqltext.batches import split_batches
 from airflow_provider_dts.sqltext.names import TableName
-from airflow_provider_dts.tsql.syntax.tokens import STATEMENT_WORDS, TokenCursor, TokenKind, tokenize, words
+from airflow_provider_dts.tsql.syntax.tokens import (
+    STATEMENT_WORDS,
+    Token,
+    TokenCursor,
+    TokenKind,
+    tokenize,
+    words,
+)
 
 Access = Literal["read", "write", "truncate", "alter", "create", "drop", "call"]
 
@@ -50,6 +57,11 @@ def references(sql: str, first_line: int = 1) -> tuple[Reference, ...]:
     return tuple(each for reader in readers for each in reader.read() if not _is_system(each.name))
 
 
+def linked_references(tokens: list[Token]) -> list[Reference]:
+    """Return the uses of linked servers, also in a new routine's body or in a piece of a statement."""
+    return [each for each in _Reader(TokenCursor(tokens), reads_all=True).read() if each.linked_server]
+
+
 def _is_system(name: TableName) -> bool:
     table = name.name.lower()
     is_in_system_schema = (name.schema or "").lower() in _SYSTEM_SCHEMAS
@@ -65,10 +77,10 @@ class _Level:
 
 
 class _Reader:
-    def __init__(self, cursor: TokenCursor) -> None:
-        self._cursor = cursor
+    def __init__(self, cursor: TokenCursor, *, reads_all: bool = False) -> None:
+        self._cursor, self._reads_all = cursor, reads_all
         self._found: list[Reference] = []
-        self._levels = [_Level()]
+        self._levels = [_Level("SELECT" if reads_all else "")]
         self._is_conditional = False
         self._defined: set[str] = set()
         """The names of WITH clauses."""
@@ -129,7 +141,7 @@ class _Reader:
         while self._name(access, is_routine=kind in _ROUTINES) and verb == "DROP" and cursor.accept(","):
             pass
         self._is_conditional = was_conditional
-        if kind in _ROUTINES and verb != "DROP":
+        if kind in _ROUTINES and verb != "DROP" and not self._reads_all:
             cursor.position = len(cursor.tokens) - 1
 
     def _clause(self, word: str, before: str) -> None:
