@@ -26,6 +26,8 @@ from airflow_provider_dts.tsql.syntax.routines import parse_routine
 from airflow_provider_dts.tsql.types import SqlType
 
 DIALECTS = {"postgres": POSTGRES, "duckdb": DUCKDB}
+# A long script is checked just before it runs. Few are kept, as a tree is far larger than its text.
+_parse_kept = lru_cache(maxsize=4)(parse)
 
 
 def find_problems(
@@ -68,7 +70,7 @@ def _check_script(
     session = SessionState(target.login)
     for batch in batches:
         try:
-            program = parse(batch.text, batch.first_line, quotes_names=session.quotes_names)
+            program = _parse_kept(batch.text, batch.first_line, quotes_names=session.quotes_names)
             problems += program_problems(program, target, session)
             for each in program.statements:
                 if isinstance(each, st.CreateRoutine) and (warning := routine_warning(each, target, session)):
@@ -87,7 +89,10 @@ def parse_checked(
     variables: Mapping[str, SqlType] | None = None,
 ) -> st.ParsedBatch:
     """Parse a batch, and raise its first problem."""
-    program = parse(text, first_line, variables, quotes_names=quotes_names)
+    if variables is None:
+        program = _parse_kept(text, first_line, quotes_names=quotes_names)
+    else:
+        program = parse(text, first_line, variables, quotes_names=quotes_names)
     for problem in program_problems(program, dialect, SessionState(language, quotes_names=quotes_names)):
         raise problem
     return program

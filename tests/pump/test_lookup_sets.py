@@ -159,7 +159,8 @@ def test_a_set_that_ends_its_transaction_says_why(duckdb_url, tmp_path):
     pumps.sql(TABLES)
     lookups = {"q": {"connection": "db", "sql": "SELECT COUNT(*) FROM codes WHERE code < ?"}}
     rows = {"id": [1, 2], "s": ["a", "\N{HALFWIDTH KATAKANA LETTER A}"]}
-    assert "cannot be translated" in pumps.run(rows, scripts_for(["s"])[0], lookups=lookups).error
+    error = pumps.run(rows, scripts_for(["s"])[0], lookups=lookups).error
+    assert "cannot be translated" in error and "Conversion Error" not in error
 
 
 def test_an_error_names_its_row_and_a_branch_avoids_it(store):

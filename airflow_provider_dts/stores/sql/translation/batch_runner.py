@@ -19,6 +19,7 @@ from airflow_provider_dts.stores.sql.batching.programs import OpenStatement, Ope
 from airflow_provider_dts.stores.sql.batching.sets import PLACE, PlainTable, RowSource, SetPlan, plan_sets
 from airflow_provider_dts.stores.sql.translation.store import TranslatingStore
 from airflow_provider_dts.stores.sql.translation.templates import parameter_type
+from airflow_provider_dts.tsql.problems import at_line
 from airflow_provider_dts.tsql.render.clauses import SelectClauses
 from airflow_provider_dts.tsql.render.context import TypedValue
 
@@ -54,7 +55,7 @@ class TranslatingBatchRunner(BatchRunner, ABC):
     def _select_set(
         self, select: OpenStatement, keyed: KeyedSelect, keys: pa.RecordBatch, max_rows: int
     ) -> pa.Table:
-        with self.as_source(keys) as source:
+        with self.as_source(keys) as source, at_line(None):
             assert isinstance(select.clauses, SelectClauses)
             rest = joined_to_keys(select.clauses, keyed, f"{source.sql} CROSS JOIN LATERAL")
             sql = select.filled(source.operand, f"SELECT {PLACE}, {result_columns(keyed)} {rest}")
