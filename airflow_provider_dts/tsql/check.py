@@ -26,8 +26,10 @@ from airflow_provider_dts.tsql.syntax.routines import parse_routine
 from airflow_provider_dts.tsql.types import SqlType
 
 DIALECTS = {"postgres": POSTGRES, "duckdb": DUCKDB}
-# A long script is checked just before it runs. Few are kept, as a tree is far larger than its text.
-_parse_kept = lru_cache(maxsize=4)(parse)
+
+_MOST_KEPT_CHARACTERS = 2_500_000  # A tree is far larger than its text.
+_checked_batches: dict[tuple[str, int, bool], st.ParsedBatch] = {}
+"""Of the script that was checked last, until they run. Parsing them again would take longer than the run."""
 
 
 def find_problems(
@@ -67,10 +69,13 @@ def _check_script(
         return [TsqlError(str(error))], []
     problems: list[TsqlError] = []
     warnings: list[tuple[int, str]] = []
-    session = SessionState(target.login)
+    session, length = SessionState(target.login), 0
+    _checked_batches.clear()
     for batch in batches:
         try:
-            program = _parse_kept(batch.text, batch.first_line, quotes_names=session.quotes_names)
+            program = parse(batch.text, batch.first_line, quotes_names=session.quotes_names)
+            if (length := length + len(batch.text)) <= _MOST_KEPT_CHARACTERS or len(batches) == 1:
+                _checked_batches[*batch, session.quotes_names] = program
             problems += program_problems(program, target, session)
             for each in program.statements:
                 if isinstance(each, st.CreateRoutine) and (warning := routine_warning(each, target, session)):
@@ -89,10 +94,8 @@ def parse_checked(
     variables: Mapping[str, SqlType] | None = None,
 ) -> st.ParsedBatch:
     """Parse a batch, and raise its first problem."""
-    if variables is None:
-        program = _parse_kept(text, first_line, quotes_names=quotes_names)
-    else:
-        program = parse(text, first_line, variables, quotes_names=quotes_names)
+    kept = None if variables else _checked_batches.pop((text, first_line, quotes_names), None)
+    program = kept or parse(text, first_line, variables, quotes_names=quotes_names)
     for problem in program_problems(program, dialect, SessionState(language, quotes_names=quotes_names)):
         raise problem
     return program

@@ -11,9 +11,10 @@ from airflow_provider_dts.stores.base import Query
 from airflow_provider_dts.stores.sql.translation import turn_groups
 from airflow_provider_dts.stores.sql.translation.group_host import GroupHost
 from airflow_provider_dts.stores.sql.translation.plain_values import NotPlainError, PlainValues
+from airflow_provider_dts.tsql import check
 from airflow_provider_dts.tsql.syntax.fragments import read_expression
 from airflow_provider_dts.tsql.syntax.tokens import TokenCursor, tokenize
-from tests.support import postgres
+from tests.support import packages, postgres
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, name varchar(4) NULL)"
 COUNTERS = "SELECT @@ROWCOUNT, @@ERROR, @@FETCH_STATUS, @@IDENTITY"
@@ -213,3 +214,16 @@ def test_integer_arithmetic_is_the_engines(translated, monkeypatch):
 def test_a_constant_in_a_list_is_read_as_any_other(constant):
     listed, alone = (read_expression(TokenCursor(tokenize(constant + end, 1))) for end in (",", ""))
     assert (type(listed), listed.args) == (type(alone), alone.args)
+
+
+@pytest.mark.parametrize(("room", "parses"), [(10_000, 7), (1, 14)])
+def test_a_script_is_parsed_once_for_its_check_and_its_run(duckdb_url, monkeypatch, room, parses):
+    parsed, parse = [], check.parse
+    monkeypatch.setattr(
+        check, "parse", lambda text, *more, **keys: parsed.append(text) or parse(text, *more, **keys)
+    )
+    monkeypatch.setattr(check, "_MOST_KEPT_CHARACTERS", room)
+    text = "\nGO\n".join([TABLE, *(script([room + each]) for each in range(6))])
+    assert packages.run({"load": packages.sql(text)}, duckdb_url).result == "success"
+    assert len(parsed) == parses
+    assert packages.query(duckdb_url, "SELECT COUNT(*) FROM t") == [(6,)]
