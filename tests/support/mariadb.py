@@ -28,6 +28,7 @@ def running_server():
         options = {
             "user": getpass.getuser(),
             "datadir": folder,
+            "tmpdir": folder,  # A server that starts deletes any other's temporary tables there.
             "socket": f"{folder}/socket",
             "log-error": log,
             "bind-address": "127.0.0.1",
